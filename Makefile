@@ -1,0 +1,45 @@
+PYTHON ?= python3
+RECIPE ?= starter
+DATA ?= data
+RUN ?= runs/$(notdir $(basename $(RECIPE)))
+CHECKPOINTS ?= checkpoints/starter
+BUNDLE ?= bundles/local
+ADDRESS ?= 127.0.0.1:50051
+
+BIN := .venv/bin
+INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt
+
+.PHONY: run test train export serve proto
+
+run: .venv/has-runtime
+	$(BIN)/frigid generate examples/known-compounds.mgf --top-k 3 --format table
+
+test: .venv/has-dev
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/pytest
+
+train: .venv/has-training
+	$(BIN)/python -m frigid_training "$(RECIPE)" --data "$(DATA)" -o "$(RUN)" $(OPTIONS)
+
+export: .venv/has-export
+	$(BIN)/python -m frigid_export "$(CHECKPOINTS)" -o "$(BUNDLE)"
+
+serve: .venv/has-runtime
+	$(BIN)/frigid serve --address "$(ADDRESS)" $(OPTIONS)
+
+proto: .venv/has-dev
+	$(BIN)/python -m grpc_tools.protoc -I proto --python_out=runtime --pyi_out=runtime \
+		--grpc_python_out=runtime proto/frigid/v1/frigid.proto
+
+$(BIN)/pip:
+	$(PYTHON) -m venv .venv
+
+.venv/has-runtime: pyproject.toml constraints.txt | $(BIN)/pip
+	$(INSTALL) --editable .
+	@touch $@
+
+.venv/has-%: pyproject.toml constraints.txt | $(BIN)/pip
+	$(INSTALL) --editable ".[$*]"
+	@touch $@
