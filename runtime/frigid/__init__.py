@@ -1,0 +1,23 @@
+"""FRIGID for the lab: a tandem mass spectrum in, ranked structures out."""
+
+from frigid.elucidator import Elucidator
+from frigid.errors import BundleError, FrigidError, InputError, ServiceError
+from frigid.formats import read_spectra
+from frigid.result import Candidate, Result, Status
+from frigid.service.client import Client
+from frigid.spectrum import Spectrum, Unreadable
+
+__all__ = [
+    "BundleError",
+    "Candidate",
+    "Client",
+    "Elucidator",
+    "FrigidError",
+    "InputError",
+    "Result",
+    "ServiceError",
+    "Spectrum",
+    "Status",
+    "Unreadable",
+    "read_spectra",
+]

@@ -1,0 +1,3 @@
+from frigid.cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,23 @@
+"""What a back end provides."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Protocol
+
+from frigid.arrays import Array
+
+
+class Graph(Protocol):
+    """Safe to run from several threads at once."""
+
+    def run(self, inputs: Mapping[str, Array]) -> dict[str, Array]: ...
+
+    def bind(self, constants: Mapping[str, Array]) -> "Graph":
+        """The graph with some inputs fixed, so that they can stay on the device between runs."""
+
+
+class Backend(Protocol):
+    name: str
+    slots_per_run: int  # how many token positions one run of the denoiser should compute
+
+    def load(self, path: Path) -> Graph: ...

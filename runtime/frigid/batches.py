@@ -1,0 +1,47 @@
+"""Answering many spectra at once, in order, whatever goes wrong with some."""
+
+import logging
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+
+from frigid.errors import FrigidError, InputError
+from frigid.result import Result, Status
+from frigid.spectrum import Spectrum, Unreadable
+
+log = logging.getLogger(__name__)
+
+_AHEAD = 4  # queries read for each worker, so that one slow spectrum leaves none of them idle
+
+
+def answer_all(
+    answer: Callable[[Spectrum], Result], queries: Iterable[Spectrum | Unreadable], workers: int
+) -> Iterator[Result]:
+    pool = ThreadPoolExecutor(workers, "frigid-query")
+    pending: deque[Future[Result]] = deque()
+    try:
+        try:
+            for query in queries:
+                pending.append(pool.submit(_answer_one, answer, query))
+                while pending and (len(pending) >= _AHEAD * workers or pending[0].done()):
+                    yield pending.popleft().result()
+        except InputError:  # The file broke off. What was read of it still gets its answers.
+            yield from (future.result() for future in pending)
+            raise
+        yield from (future.result() for future in pending)
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _answer_one(answer: Callable[[Spectrum], Result], query: Spectrum | Unreadable) -> Result:
+    if isinstance(query, Unreadable):
+        return Result(query.id, Status.REFUSED, query.message)
+    try:
+        return answer(query)
+    except InputError as error:
+        return Result(query.id, Status.REFUSED, str(error), query.formula or "", query.adduct or "")
+    except FrigidError:  # A lost server, say, is not this spectrum's fault and would fail them all.
+        raise
+    except Exception as error:
+        log.debug("A spectrum failed", exc_info=True)
+        return Result(query.id, Status.FAILED, f"internal error, please report it: {error!r}")

@@ -1,0 +1,1 @@
+"""Formulas, adducts, sub-formulas and molecules."""

@@ -1,0 +1,31 @@
+"""Cutting SAFE strings into tokens.
+
+A *symbol* token is one SMILES symbol, as in the published model. An *atom* token is one atom with
+its punctuation and, in braces, its hydrogens: acetic acid is ``C{3}`` ``C{0}`` ``(=O){0}``
+``O{1}``. Atom tokens halve the sequence, and make the formula a plain sum over tokens.
+"""
+
+import re
+from typing import Literal
+
+from rdkit import Chem
+
+TokenKind = Literal["atom", "symbol"]
+
+ATOM = r"\[[^\]]+\]|Br|Cl|[BCNOPSFIbcnops]"
+RING_LABEL = r"%\d\d|\d"
+SYMBOL = re.compile(rf"{ATOM}|{RING_LABEL}|.")
+HYDROGENS = re.compile(r"\{(\d)\}")
+_ATOM_TOKEN = re.compile(rf"[.(]?[-=#]?(?:{ATOM})(?:[-=#]?(?:{RING_LABEL})|\))*")
+
+
+def split(safe: str, kind: TokenKind) -> list[str] | None:
+    """The tokens of a SAFE string, or None if it cannot be written in tokens of this kind."""
+    if kind == "symbol":
+        return SYMBOL.findall(safe)
+    pieces = _ATOM_TOKEN.findall(safe)
+    molecule = Chem.MolFromSmiles(safe)
+    if "".join(pieces) != safe or molecule is None or molecule.GetNumAtoms() != len(pieces):
+        return None
+    atom = molecule.GetAtomWithIdx  # RDKit numbers atoms in text order.
+    return [f"{piece}{{{atom(i).GetTotalNumHs()}}}" for i, piece in enumerate(pieces)]

@@ -1,0 +1,90 @@
+"""MassSpecGym's de novo metrics, with 95 % intervals."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+from rdkit import Chem
+
+from frigid.arrays import Floats
+from frigid.chemistry import molecules
+from frigid.result import Result
+
+DEPTHS = (1, 10)
+_TANIMOTO_BITS = 2048
+_MCES_THRESHOLD = 15
+_MCES_WITHOUT_CANDIDATE = 100.0
+_Z = 1.96
+_RESAMPLES = 2000
+
+
+@dataclass(frozen=True)
+class Estimate:
+    mean: float
+    low: float
+    high: float
+    is_share: bool
+
+    def __str__(self) -> str:
+        if self.is_share:
+            return f"{100 * self.mean:.1f} % ({100 * self.low:.1f} to {100 * self.high:.1f})"
+        return f"{self.mean:.3f} ({self.low:.3f} to {self.high:.3f})"
+
+
+def measure(result: Result, truth: Chem.Mol, with_mces: bool) -> dict[str, bool | float]:
+    """One spectrum's metrics. Without candidates, it is a miss by every one of them."""
+    key = molecules.skeleton(molecules.inchikey(truth))
+    true_bits, true_smiles = molecules.fingerprint(truth, _TANIMOTO_BITS), Chem.MolToSmiles(truth)
+    candidates = result.candidates[: max(DEPTHS)]
+    hits = [molecules.skeleton(candidate.inchikey) == key for candidate in candidates]
+    bits = [molecules.fingerprint(Chem.MolFromSmiles(c.smiles), _TANIMOTO_BITS) for c in candidates]
+    similarity = [float(molecules.tanimoto(row, true_bits)) for row in bits]
+    metrics: dict[str, bool | float] = {f"Top-{k} accuracy": any(hits[:k]) for k in DEPTHS}
+    metrics |= {f"Top-{k} Tanimoto": max(similarity[:k], default=0.0) for k in DEPTHS}
+    if with_mces:
+        distances = [_mces(candidate.smiles, true_smiles) for candidate in candidates]
+        for k in DEPTHS:
+            metrics[f"Top-{k} MCES"] = min(distances[:k], default=_MCES_WITHOUT_CANDIDATE)
+    return metrics | {
+        "Spectra with candidates": bool(candidates),
+        "Share of samples with the formula": result.matching_samples / max(result.samples, 1),
+    }
+
+
+def fingerprint_similarity(probabilities: Floats, threshold: float, truth: Chem.Mol) -> float:
+    return float(molecules.tanimoto(probabilities >= threshold, molecules.fingerprint(truth)))
+
+
+def summarise(rows: Sequence[dict[str, bool | float]]) -> dict[str, Estimate]:
+    return {name: estimate([row[name] for row in rows]) for name in rows[0]}
+
+
+def estimate(values: Sequence[bool | float]) -> Estimate:
+    """Wilson's interval for yes-or-no values, and a bootstrap for the others."""
+    n, mean = len(values), float(np.mean(values))
+    if isinstance(values[0], bool):
+        scale = 1 + _Z**2 / n
+        centre = (mean + _Z**2 / (2 * n)) / scale
+        spread = _Z * math.sqrt(mean * (1 - mean) / n + _Z**2 / (4 * n**2)) / scale
+        return Estimate(mean, max(0.0, centre - spread), min(1.0, centre + spread), is_share=True)
+    rng, array = np.random.default_rng(0), np.array(values)
+    means = [rng.choice(array, n).mean() for _ in range(_RESAMPLES)]
+    low, high = np.percentile(means, [2.5, 97.5])
+    return Estimate(mean, float(low), float(high), is_share=False)
+
+
+@cache
+def _mces(a: str, b: str) -> float:
+    from myopic_mces import MCES  # an extra
+
+    found = MCES(
+        a,
+        b,
+        threshold=_MCES_THRESHOLD,
+        always_stronger_bound=True,
+        solver="PULP_CBC_CMD",  # The default wants a `cbc` on the PATH.
+        solver_options={"msg": False},
+    )
+    return float(found[1])

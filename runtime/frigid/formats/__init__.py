@@ -1,0 +1,39 @@
+"""Reading spectrum files, one record at a time."""
+
+import zlib
+from collections.abc import Iterator
+from os import PathLike
+from pathlib import Path
+
+from frigid.errors import InputError
+from frigid.files import open_text
+from frigid.formats.mgf import read_mgf
+from frigid.formats.msp import read_msp
+from frigid.formats.record import Record
+from frigid.formats.tsv import read_tsv
+from frigid.spectrum import Spectrum, Unreadable
+
+_READERS = {".mgf": read_mgf, ".msp": read_msp, ".tsv": read_tsv}
+
+
+def read_records(path: str | PathLike[str]) -> Iterator[Record]:
+    """Records with all their fields, known structures included: for training and evaluation."""
+    path = Path(path)
+    suffix = Path(path.name.lower().removesuffix(".gz")).suffix
+    if suffix not in _READERS:
+        raise InputError(f"cannot read {path}: give a file that ends in {', '.join(_READERS)}")
+    record = None
+    try:
+        with open_text(path) as lines:
+            for record in _READERS[suffix](lines):
+                yield record
+    except (OSError, EOFError, zlib.error) as error:
+        cause = getattr(error, "strerror", None) or error
+        raise InputError(f"cannot read {path}: {cause}. Check the path and the file") from None
+    if record is None:
+        raise InputError(f"{path} holds no spectra: check that it is {suffix[1:].upper()} in UTF-8")
+
+
+def read_spectra(path: str | PathLike[str]) -> Iterator[Spectrum | Unreadable]:
+    """Every record of an MGF, MSP or MassSpecGym TSV file, which may be gzipped, in order."""
+    return (record.spectrum() for record in read_records(path))

@@ -1,0 +1,1 @@
+"""The host side of MIST: from peaks to network inputs."""

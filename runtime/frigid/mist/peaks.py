@@ -1,0 +1,93 @@
+"""Peaks to MIST's rows: one for the whole molecule, then one for each explained peak."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+
+from frigid.arrays import Floats, Ints
+from frigid.chemistry.adducts import Adduct, bare_ion, parse_adduct
+from frigid.chemistry.formula import Formula
+from frigid.chemistry.subformulas import Subformulas
+from frigid.settings import Settings
+
+_WEAKEST = 0.001  # on the square-root scale
+_TOLERANCE_FLOOR_MZ = 200.0  # Below this m/z the tolerance is absolute.
+
+
+class PeakSettings(Settings, frozen=True):
+    elements: tuple[str, ...]
+    adducts: tuple[str, ...]
+    max_peaks: int
+    max_fragments: int
+    tolerance_ppm: float
+    bare_fragments: bool  # Fragments may also have shed the adduct, and carry only a proton.
+    merge_fragments: bool  # Peaks of one sub-formula share a row.
+
+
+@dataclass(frozen=True)
+class Fragments:
+    """Explained peaks, strongest first."""
+
+    counts: Ints  # [peaks, elements], neutral
+    adducts: Ints  # [peaks], index in PeakSettings.adducts
+    intensity: Floats  # [peaks], square root of the share of the base peak
+
+    def __len__(self) -> int:
+        return len(self.intensity)
+
+    def take(self, index: Ints | slice) -> "Fragments":
+        return Fragments(self.counts[index], self.adducts[index], self.intensity[index])
+
+
+@lru_cache(maxsize=64)
+def adduct_index(adduct: Adduct, names: tuple[str, ...]) -> int:
+    return [parse_adduct(name) for name in names].index(adduct)
+
+
+_subformulas = lru_cache(maxsize=4)(Subformulas)  # A compound's spectra tend to come together.
+
+
+def explain(
+    mz: Floats, intensity: Floats, formula: Formula, adduct: Adduct, settings: PeakSettings
+) -> Fragments:
+    """Give the strongest peaks their nearest sub-formula, and drop those that have none."""
+    keep = (mz <= formula.mass + adduct.mass + 1) & (intensity > 0)
+    mz, intensity = mz[keep], np.sqrt(intensity[keep] / intensity[keep].max(initial=0))
+    order = np.lexsort((mz, -intensity))[: settings.max_peaks]
+    order = order[intensity[order] > _WEAKEST]
+    mz, intensity = mz[order], intensity[order]
+
+    carriers = [adduct]
+    if settings.bare_fragments and adduct != (bare := bare_ion(adduct.charge)):
+        carriers.append(bare)
+    search = _subformulas(formula, settings.elements)
+    found = [search.nearest(mz - carrier.mass) for carrier in carriers]
+    counts, errors = (np.stack(column) for column in zip(*found, strict=True))
+    # Two carriers can spell the same ion. Rounding lets the last, the bare one, win every time.
+    best = len(carriers) - 1 - errors[::-1].round(7).argmin(axis=0)
+    rows = np.arange(len(mz))
+    tolerance = settings.tolerance_ppm * 1e-6 * np.maximum(mz, _TOLERANCE_FLOOR_MZ)
+    indices = np.array([adduct_index(carrier, settings.adducts) for carrier in carriers])
+    fragments = Fragments(counts[best, rows], indices[best], intensity)
+    return pool([fragments.take(np.flatnonzero(errors[best, rows] < tolerance))], settings)
+
+
+def pool(parts: Sequence[Fragments], settings: PeakSettings) -> Fragments:
+    """The strongest fragments of one or several spectra of the same ion."""
+    joined = Fragments(
+        np.concatenate([part.counts for part in parts]),
+        np.concatenate([part.adducts for part in parts]),
+        np.concatenate([part.intensity for part in parts]),
+    )
+    order = np.argsort(-joined.intensity, kind="stable")
+    if settings.merge_fragments:
+        _, first = np.unique(formula_keys(joined.counts[order]), return_index=True)
+        order = order[np.sort(first)]
+    return joined.take(order[: settings.max_fragments])
+
+
+def formula_keys(counts: Ints) -> Ints:
+    """A 64-bit key for each formula along the last axis. Keys add and subtract as formulas do."""
+    return np.asarray(counts @ (np.int64(0x9E3779B1) ** np.arange(1, counts.shape[-1] + 1)))

@@ -1,0 +1,42 @@
+"""What a caller can choose for each request."""
+
+from dataclasses import dataclass
+from numbers import Integral
+
+from frigid.errors import InputError
+
+MAX_TOP_K = 1000
+
+
+@dataclass(frozen=True)
+class Preset:
+    samples: int
+    randomness: float
+    published: bool = False  # the authors' sampler, repair and ranking in place of ours
+
+
+PRESETS = {
+    "fast": Preset(samples=64, randomness=0.3),
+    "standard": Preset(samples=256, randomness=0.3),
+    "thorough": Preset(samples=1024, randomness=0.3),
+    "paper": Preset(samples=128, randomness=10.0, published=True),
+}
+
+
+@dataclass(frozen=True)
+class Options:
+    preset: str = "standard"
+    top_k: int = 10
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        if self.preset not in PRESETS:
+            raise InputError(
+                f"there is no preset {self.preset!r}: choose from {', '.join(PRESETS)}"
+            )
+        for name, value, least, most in (
+            ("top_k", self.top_k, 1, MAX_TOP_K),
+            ("seed", self.seed, 0, 2**63 - 1),
+        ):
+            if not (isinstance(value, Integral) and least <= int(value) <= most):
+                raise InputError(f"{name} is {value!r}: give a whole number from {least} to {most}")

@@ -1,0 +1,1 @@
+"""From a conditioned denoiser to ranked candidates."""

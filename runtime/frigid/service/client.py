@@ -1,0 +1,57 @@
+"""The runtime in another process."""
+
+from collections.abc import Callable
+from dataclasses import asdict
+from typing import TypeVar
+
+import grpc
+import numpy as np
+
+from frigid.arrays import Floats
+from frigid.errors import InputError, ServiceError
+from frigid.options import Options
+from frigid.result import Result
+from frigid.service import DEFAULT_ADDRESS, messages
+from frigid.spectrum import Spectrum
+from frigid.v1 import frigid_pb2 as pb
+from frigid.v1.frigid_pb2_grpc import FrigidStub
+from frigid.verbs import Verbs
+
+Response = TypeVar("Response")
+
+
+class Client(Verbs):
+    """Has the verbs of `Elucidator`, and gets the same answers from `frigid serve`."""
+
+    _queries_at_once = 4
+
+    def __init__(self, address: str = DEFAULT_ADDRESS) -> None:
+        self.address = address
+        # By default gRPC would send spectra through any proxy that the environment names.
+        self._channel = grpc.insecure_channel(address, [("grpc.enable_http_proxy", 0)])
+        self._stub = FrigidStub(self._channel)  # type: ignore[no-untyped-call]
+
+    def close(self) -> None:
+        self._channel.close()
+
+    def _generate(self, spectrum: Spectrum, options: Options) -> Result:
+        request = pb.GenerateRequest(spectrum=messages.encode_spectrum(spectrum), **asdict(options))
+        return messages.decode_result(self._call(self._stub.Generate, request))
+
+    def _fingerprint(self, spectrum: Spectrum) -> Floats:
+        request = pb.FingerprintRequest(spectrum=messages.encode_spectrum(spectrum))
+        response: pb.FingerprintResponse = self._call(self._stub.Fingerprint, request)
+        return np.array(response.probabilities, dtype=np.float32)
+
+    def _call(self, method: Callable[[object], Response], request: object) -> Response:
+        try:
+            return method(request)
+        except grpc.RpcError as error:
+            if error.code() == grpc.StatusCode.INVALID_ARGUMENT:
+                raise InputError(error.details()) from None
+            if error.code() == grpc.StatusCode.UNKNOWN:  # The server failed on this one spectrum.
+                raise RuntimeError(error.details()) from None
+            raise ServiceError(
+                f"no answer from {self.address} ({error.details()}): "
+                "check that `frigid serve` is running there"
+            ) from None

@@ -1,0 +1,85 @@
+from google.protobuf.internal import containers as _containers
+from google.protobuf import descriptor as _descriptor
+from google.protobuf import message as _message
+from collections.abc import Iterable as _Iterable, Mapping as _Mapping
+from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
+
+DESCRIPTOR: _descriptor.FileDescriptor
+
+class Spectrum(_message.Message):
+    __slots__ = ("mz", "intensity", "precursor_mz", "adduct", "formula", "id")
+    MZ_FIELD_NUMBER: _ClassVar[int]
+    INTENSITY_FIELD_NUMBER: _ClassVar[int]
+    PRECURSOR_MZ_FIELD_NUMBER: _ClassVar[int]
+    ADDUCT_FIELD_NUMBER: _ClassVar[int]
+    FORMULA_FIELD_NUMBER: _ClassVar[int]
+    ID_FIELD_NUMBER: _ClassVar[int]
+    mz: _containers.RepeatedScalarFieldContainer[float]
+    intensity: _containers.RepeatedScalarFieldContainer[float]
+    precursor_mz: float
+    adduct: str
+    formula: str
+    id: str
+    def __init__(self, mz: _Optional[_Iterable[float]] = ..., intensity: _Optional[_Iterable[float]] = ..., precursor_mz: _Optional[float] = ..., adduct: _Optional[str] = ..., formula: _Optional[str] = ..., id: _Optional[str] = ...) -> None: ...
+
+class GenerateRequest(_message.Message):
+    __slots__ = ("spectrum", "preset", "top_k", "seed")
+    SPECTRUM_FIELD_NUMBER: _ClassVar[int]
+    PRESET_FIELD_NUMBER: _ClassVar[int]
+    TOP_K_FIELD_NUMBER: _ClassVar[int]
+    SEED_FIELD_NUMBER: _ClassVar[int]
+    spectrum: Spectrum
+    preset: str
+    top_k: int
+    seed: int
+    def __init__(self, spectrum: _Optional[_Union[Spectrum, _Mapping]] = ..., preset: _Optional[str] = ..., top_k: _Optional[int] = ..., seed: _Optional[int] = ...) -> None: ...
+
+class Candidate(_message.Message):
+    __slots__ = ("rank", "smiles", "inchikey", "formula", "score", "confidence", "source")
+    RANK_FIELD_NUMBER: _ClassVar[int]
+    SMILES_FIELD_NUMBER: _ClassVar[int]
+    INCHIKEY_FIELD_NUMBER: _ClassVar[int]
+    FORMULA_FIELD_NUMBER: _ClassVar[int]
+    SCORE_FIELD_NUMBER: _ClassVar[int]
+    CONFIDENCE_FIELD_NUMBER: _ClassVar[int]
+    SOURCE_FIELD_NUMBER: _ClassVar[int]
+    rank: int
+    smiles: str
+    inchikey: str
+    formula: str
+    score: float
+    confidence: float
+    source: str
+    def __init__(self, rank: _Optional[int] = ..., smiles: _Optional[str] = ..., inchikey: _Optional[str] = ..., formula: _Optional[str] = ..., score: _Optional[float] = ..., confidence: _Optional[float] = ..., source: _Optional[str] = ...) -> None: ...
+
+class GenerateResponse(_message.Message):
+    __slots__ = ("id", "status", "message", "formula", "adduct", "candidates", "samples", "matching_samples")
+    ID_FIELD_NUMBER: _ClassVar[int]
+    STATUS_FIELD_NUMBER: _ClassVar[int]
+    MESSAGE_FIELD_NUMBER: _ClassVar[int]
+    FORMULA_FIELD_NUMBER: _ClassVar[int]
+    ADDUCT_FIELD_NUMBER: _ClassVar[int]
+    CANDIDATES_FIELD_NUMBER: _ClassVar[int]
+    SAMPLES_FIELD_NUMBER: _ClassVar[int]
+    MATCHING_SAMPLES_FIELD_NUMBER: _ClassVar[int]
+    id: str
+    status: str
+    message: str
+    formula: str
+    adduct: str
+    candidates: _containers.RepeatedCompositeFieldContainer[Candidate]
+    samples: int
+    matching_samples: int
+    def __init__(self, id: _Optional[str] = ..., status: _Optional[str] = ..., message: _Optional[str] = ..., formula: _Optional[str] = ..., adduct: _Optional[str] = ..., candidates: _Optional[_Iterable[_Union[Candidate, _Mapping]]] = ..., samples: _Optional[int] = ..., matching_samples: _Optional[int] = ...) -> None: ...
+
+class FingerprintRequest(_message.Message):
+    __slots__ = ("spectrum",)
+    SPECTRUM_FIELD_NUMBER: _ClassVar[int]
+    spectrum: Spectrum
+    def __init__(self, spectrum: _Optional[_Union[Spectrum, _Mapping]] = ...) -> None: ...
+
+class FingerprintResponse(_message.Message):
+    __slots__ = ("probabilities",)
+    PROBABILITIES_FIELD_NUMBER: _ClassVar[int]
+    probabilities: _containers.RepeatedScalarFieldContainer[float]
+    def __init__(self, probabilities: _Optional[_Iterable[float]] = ...) -> None: ...
