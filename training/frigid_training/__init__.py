@@ -1,0 +1,1 @@
+"""PyTorch networks, data, losses and recipes that make checkpoints."""

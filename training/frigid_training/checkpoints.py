@@ -1,0 +1,75 @@
+"""What training hands to export: settings and averaged weights, readable without running code."""
+
+import pickle
+from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
+import torch
+from torch import nn
+
+from frigid.errors import InputError
+from frigid.files import replacing
+from frigid.settings import Settings
+from frigid_training.networks.denoiser import Denoiser
+from frigid_training.networks.layers import DenoiserConfig
+from frigid_training.networks.mist import Mist, MistConfig
+
+FORMAT = 1
+MIST, DENOISER, LENGTH = "mist.pt", "denoiser.pt", "length.npz"
+
+
+class Origin(Settings, frozen=True):
+    recipe: str
+    licence: str
+    training: dict[str, float]  # steps, examples, seconds and core seconds
+
+
+class MistHeader(Settings, frozen=True):
+    config: MistConfig
+    threshold: float  # the best for Tanimoto similarity on the validation compounds
+    origin: Origin
+
+
+class DenoiserHeader(Settings, frozen=True):
+    config: DenoiserConfig
+    tokens: tuple[str, ...]
+    max_heavy_atoms: int
+    origin: Origin
+
+
+Header = TypeVar("Header", MistHeader, DenoiserHeader)
+
+
+def save(path: Path, header: MistHeader | DenoiserHeader, network: nn.Module) -> None:
+    """Parameters are rounded to float16, which halves the checkpoint and the bundle."""
+    weights = network.state_dict() | {k: v.detach().half() for k, v in network.named_parameters()}
+    content = {"format": FORMAT, "header": msgspec.to_builtins(header), "weights": weights}
+    with replacing(path) as scratch:
+        torch.save(content, scratch)
+
+
+def _read(path: Path, kind: type[Header]) -> tuple[Header, dict[str, Any]]:
+    try:
+        content = torch.load(path, map_location="cpu", weights_only=True)
+        if content["format"] > FORMAT:
+            raise InputError(f"{path} comes from a newer release: upgrade frigid-ms")
+        return msgspec.convert(content["header"], kind), content["weights"]
+    except FileNotFoundError:
+        raise InputError(f"{path} is missing: make it with `make train`") from None
+    except (RuntimeError, OSError, EOFError, KeyError, pickle.PickleError, msgspec.MsgspecError):
+        raise InputError(f"{path} is damaged or not ours: copy it again, or retrain") from None
+
+
+def load_mist(folder: Path) -> tuple[Mist, MistHeader]:
+    header, weights = _read(folder / MIST, MistHeader)
+    network = Mist(header.config)
+    network.load_state_dict(weights)
+    return network.eval(), header
+
+
+def load_denoiser(folder: Path) -> tuple[Denoiser, DenoiserHeader]:
+    header, weights = _read(folder / DENOISER, DenoiserHeader)
+    network = Denoiser(header.config, header.tokens)
+    network.load_state_dict(weights)
+    return network.eval(), header

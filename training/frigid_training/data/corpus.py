@@ -1,0 +1,103 @@
+"""The denoiser's training molecules, as arrays."""
+
+import logging
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+
+from frigid.arrays import Floats, Ints
+from frigid.chemistry.formula import Formula
+from frigid.chemistry.molecules import FINGERPRINT_BITS
+from frigid.denoiser.vocabulary import SPECIAL, UNK, Vocabulary
+from frigid.errors import InputError
+from frigid_training.data.structures import Structure
+from frigid_training.recipe import DenoiserRecipe
+
+log = logging.getLogger(__name__)
+
+Source = tuple[Sequence[Structure], float]  # molecules, and their share of the examples
+
+_TOKENS_PER_ELEMENT = 12
+
+
+@dataclass(frozen=True)
+class Shelf:
+    """Molecules with the same number of tokens, sorted so that like formulas stand together."""
+
+    tokens: Ints  # [molecules, length]
+    formulas: Ints  # [molecules, elements]
+    fingerprints: Ints  # [molecules, 64], packed into uint64
+    weight: Floats  # [molecules]
+
+
+@dataclass(frozen=True)
+class Corpus:
+    vocabulary: Vocabulary
+    shelves: list[Shelf]
+
+    def __len__(self) -> int:
+        return sum(len(shelf.weight) for shelf in self.shelves)
+
+
+def build_corpus(
+    sources: Sequence[Source], recipe: DenoiserRecipe, held_out: set[str], max_heavy_atoms: int
+) -> Corpus:
+    elements = recipe.network.elements
+
+    @cache
+    def counts(text: str) -> Ints | None:
+        formula = Formula.parse(text)
+        covered = set(formula.elements) <= set(elements) and formula.heavy_atoms <= max_heavy_atoms
+        return formula.counts(elements) if covered else None
+
+    kept: list[tuple[Structure, float]] = []
+    for structures, share in sources:
+        usable = [
+            s for s in structures if s.skeleton not in held_out and counts(s.formula) is not None
+        ]
+        kept += [(structure, share / len(usable)) for structure in usable]
+    vocabulary = _vocabulary([structure for structure, _ in kept], recipe)
+
+    by_length = defaultdict(list)
+    for structure, weight in kept:
+        ids = vocabulary.encode(structure.tokens.split())
+        if UNK not in ids and len(ids) <= recipe.network.max_length:
+            by_length[len(ids)].append((ids, counts(structure.formula), structure.bits, weight))
+    shelves = [_shelf(*zip(*rows, strict=True)) for _, rows in sorted(by_length.items())]
+    corpus = Corpus(vocabulary, shelves)
+    if not shelves:
+        raise InputError("no structure is usable: check the SMILES lists and the recipe's limits")
+    log.info("Using %d of %d structures", len(corpus), sum(len(s) for s, _ in sources))
+    return corpus
+
+
+def _vocabulary(structures: Sequence[Structure], recipe: DenoiserRecipe) -> Vocabulary:
+    """The commonest tokens, after the commonest few of each element, so that none is left out."""
+    seen: Counter[str] = Counter()
+    for structure in structures:
+        seen.update(structure.tokens.split())
+    everything = Vocabulary([token for token, _ in seen.most_common()], recipe.network.elements)
+    reserved = [
+        everything.tokens[i]
+        for column in everything.atoms.T
+        for i in np.flatnonzero(column)[:_TOKENS_PER_ELEMENT]
+    ]
+    ordered = list(dict.fromkeys([*SPECIAL, *reserved, *everything.tokens]))
+    return Vocabulary(ordered[: recipe.vocabulary_size], recipe.network.elements)
+
+
+def _shelf(
+    ids: Sequence[list[int]], counts: Sequence[Ints], bits: Sequence[bytes], weight: Sequence[float]
+) -> Shelf:
+    dense = np.zeros((len(bits), FINGERPRINT_BITS), dtype=bool)
+    for row, on in zip(dense, bits, strict=True):
+        row[np.frombuffer(on, "<u2")] = True
+    formulas = np.stack(counts)
+    order = np.lexsort(formulas.T)  # The last, rarest elements count most.
+    packed = np.packbits(dense, axis=1).view(np.uint64)
+    return Shelf(
+        np.array(ids, np.int32)[order], formulas[order], packed[order], np.array(weight)[order]
+    )

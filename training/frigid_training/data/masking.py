@@ -1,0 +1,70 @@
+"""The denoiser's batches: masked tokens, with the formula and a noisy fingerprint."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from frigid.arrays import Array, Bools, Floats, Ints
+from frigid.denoiser.vocabulary import MASK, PAD
+from frigid_training.data.corpus import Corpus, Shelf
+from frigid_training.data.noise import FingerprintNoise
+from frigid_training.recipe import DenoiserRecipe
+
+
+def mask_at_random(tokens: Ints, time_power: float, rng: np.random.Generator) -> dict[str, Array]:
+    """Mask a share t of each sequence, with t spread evenly over the batch."""
+    size, length = len(tokens), tokens.shape[1] - 2
+    masks = np.ceil((np.arange(size) + rng.random(size)) / size * length).clip(1)
+    masked = rng.random((size, length)).argsort(axis=1) < masks[:, None]
+    return masked_batch(tokens, np.pad(masked, ((0, 0), (1, 1))), (masks / length) ** -time_power)
+
+
+def masked_batch(tokens: Ints, masked: Bools, weight: Floats) -> dict[str, Array]:
+    """The inputs and targets of the loss, given a weight for each sequence."""
+    return {
+        "tokens": np.where(masked, MASK, tokens),
+        "wanted": np.flatnonzero(masked),
+        "target": tokens[masked],
+        "weight": (weight[np.nonzero(masked)[0]] / (tokens != PAD).sum()).astype(np.float32),
+    }
+
+
+def mask_each_suffix(tokens: Ints) -> dict[str, Array]:
+    """Sampling unmasks from the left. An ordered network learns all of those steps in one pass."""
+    target = tokens[:, 1:-1].flatten()
+    weight = np.full(len(target), 1 / len(target), dtype=np.float32)
+    return {"tokens": tokens, "target": target, "weight": weight}
+
+
+@dataclass(frozen=True)
+class MoleculeBatches:
+    """Each batch comes from one shelf, so it needs no padding. A step mixes several."""
+
+    corpus: Corpus
+    noise: FingerprintNoise
+    recipe: DenoiserRecipe
+
+    def __call__(self, rng: np.random.Generator) -> list[dict[str, Tensor]]:
+        shelves, batches = self.corpus.shelves, self.recipe.batches_per_step
+        share = np.cumsum([shelf.weight.sum() * shelf.tokens.shape[1] for shelf in shelves])
+        # Spread both the lengths and the kinds of mask evenly over a step.
+        length, kind = (np.arange(batches) + rng.random((2, batches))) / batches
+        chosen = np.searchsorted(share, length * share[-1])
+        by_prefix = rng.permutation(kind) < self.recipe.prefix_share
+        return [self._batch(shelves[i], p, rng) for i, p in zip(chosen, by_prefix, strict=True)]
+
+    def _batch(self, shelf: Shelf, by_prefix: bool, rng: np.random.Generator) -> dict[str, Tensor]:
+        recipe, length = self.recipe, shelf.tokens.shape[1]
+        size = max(2, recipe.batch_tokens // (2 * (length - 2) if by_prefix else length))
+        rows = rng.choice(len(shelf.weight), size, p=shelf.weight / shelf.weight.sum())
+        tokens = shelf.tokens[rows].astype(np.int64)
+        batch = (
+            mask_each_suffix(tokens)
+            if by_prefix
+            else mask_at_random(tokens, recipe.time_power, rng)
+        )
+        bits, levels = self.noise.apply(shelf, rows, recipe.clean_share, rng)
+        batch |= {"formula": shelf.formulas[rows], "bits": bits, "levels": levels}
+        return {name: torch.from_numpy(array) for name, array in batch.items()}

@@ -1,0 +1,89 @@
+"""True fingerprints made as wrong as MIST's.
+
+Each example copies the error *counts* of one real validation prediction: how many true and false
+bits reached each level. *Which* bits those are follows MIST's habits. It finds, and invents, the
+bits that are common among its training compounds and among molecules like this one.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import torch
+
+from frigid.arrays import Bools, Floats, Ints
+from frigid.denoiser.conditioning import MAX_BITS, bit_levels
+from frigid_training.data.corpus import Shelf
+
+_WINDOW = 400  # Neighbours are sought this far along a shelf, either way.
+_TRIED = 96
+_NEIGHBOURS = 6
+# Log-odds that MIST reports a bit, per unit of its log frequency and of its log neighbour share.
+# From logistic regressions on the starter's validation predictions.
+_TRUE_BIT_WEIGHTS = (0.4, 0.55)
+_FALSE_BIT_WEIGHTS = (0.85, 0.75)
+
+
+@dataclass(frozen=True)
+class FingerprintNoise:
+    # [predictions, levels]: the bits at or above each level, as shares of the number of true bits
+    hits: Floats
+    misses: Floats
+    frequency: Floats  # [bits], among MIST's training compounds
+
+    @classmethod
+    def measure(
+        cls, predicted: Floats, truth: Bools, thresholds: Sequence[float], frequency: Floats
+    ) -> Self:
+        reached = bit_levels(predicted, thresholds)[:, None] > np.arange(len(thresholds))[:, None]
+        size = truth.sum(axis=1, keepdims=True)
+        hits, misses = ((reached & kind[:, None]).sum(-1) / size for kind in (truth, ~truth))
+        return cls(hits, misses, frequency)
+
+    def apply(
+        self, shelf: Shelf, rows: Ints, clean_share: float, rng: np.random.Generator
+    ) -> tuple[Ints, Ints]:
+        """Bits and their levels, [rows, bits] each, padded with level 0."""
+        truth = unpack(shelf.fingerprints[rows]).astype(bool)
+        common = np.log(self.frequency, dtype=np.float32)
+        near = np.log(neighbour_share(shelf, rows, rng) + 0.02)
+        gumbel = -np.log(rng.standard_exponential(truth.shape, dtype=np.float32) + 1e-9)
+        true, false = (
+            a * common + b * near + gumbel for a, b in (_TRUE_BIT_WEIGHTS, _FALSE_BIT_WEIGHTS)
+        )
+
+        copied = rng.integers(len(self.hits), size=len(rows))
+        clean = rng.random((len(rows), 1)) < clean_share
+        size = truth.sum(axis=1, keepdims=True)
+        parts = [
+            _grade(np.where(truth, true, -np.inf), np.where(clean, 1, self.hits[copied]) * size),
+            _grade(np.where(truth, -np.inf, false), np.where(clean, 0, self.misses[copied]) * size),
+        ]
+        bits, levels = (np.concatenate(columns, axis=1) for columns in zip(*parts, strict=True))
+        # Few distinct shapes let PyTorch reuse its matrix kernels.
+        width = np.clip(-(-np.count_nonzero(levels, axis=1).max() // 16) * 16, 16, MAX_BITS)
+        order = np.argsort(-levels, axis=1, kind="stable")[:, :width]
+        return np.take_along_axis(bits, order, 1), np.take_along_axis(levels, order, 1)
+
+
+def unpack(fingerprints: Ints) -> Ints:
+    return np.unpackbits(fingerprints.view(np.uint8), axis=-1)
+
+
+def neighbour_share(shelf: Shelf, rows: Ints, rng: np.random.Generator) -> Floats:
+    """[rows, bits]: the share of a few similar molecules, of like formula, that has each bit."""
+    near = rows[:, None] + rng.integers(-_WINDOW, _WINDOW + 1, (len(rows), _TRIED))
+    own, others = shelf.fingerprints[rows, None], shelf.fingerprints[near % len(shelf.weight)]
+    similarity = np.bitwise_count(own & others).sum(-1) / np.bitwise_count(own | others).sum(-1)
+    nearest = np.argsort(-(similarity % 1), axis=1)[:, :_NEIGHBOURS]  # 1 is the molecule itself.
+    counts = unpack(others[np.arange(len(rows))[:, None], nearest]).sum(axis=1, dtype=np.uint8)
+    return np.asarray(counts / np.float32(_NEIGHBOURS))
+
+
+def _grade(appeal: Floats, quota: Floats) -> tuple[Ints, Ints]:
+    """The most appealing bits, with `quota[:, k]` of them above level k."""
+    quota = quota.round()
+    width = int(np.clip(quota.max() + 16, 16, MAX_BITS))
+    bits = torch.from_numpy(appeal).topk(width).indices.numpy()
+    return bits, (np.arange(width)[:, None] < quota[:, None]).sum(-1)

@@ -1,0 +1,153 @@
+"""Labelled spectra to MIST's examples and batches."""
+
+import logging
+import zlib
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import torch
+from rdkit import Chem
+from torch import Tensor
+from tqdm import tqdm
+
+from frigid.arrays import Bools, Ints
+from frigid.chemistry import molecules
+from frigid.errors import InputError
+from frigid.formats import read_records
+from frigid.formats.record import Record
+from frigid.mist.inputs import Ion, mist_inputs, terms
+from frigid.mist.peaks import Fragments, PeakSettings, pool
+from frigid.query import make_query
+from frigid.spectrum import Unreadable
+from frigid_training.recipe import MistRecipe
+
+log = logging.getLogger(__name__)
+
+_VAL_ONE_IN = 20  # compounds, where a file names no folds
+_INTENSITY_JITTER = 0.2
+
+
+@dataclass
+class Compound:
+    smiles: str
+    fingerprint: Bools
+    spectra: list[Ion] = field(default_factory=list)
+
+    def like(self, ion: Ion) -> list[Ion]:
+        return [other for other in self.spectra if other.adduct == ion.adduct]
+
+
+@dataclass(frozen=True)
+class Library:
+    train: list[Compound]
+    val: list[Compound]
+    held_out: set[str]  # skeletons that nothing may be trained on
+
+
+def read_library(
+    paths: Sequence[Path], peaks: PeakSettings, max_heavy_atoms: int, excluded: set[str]
+) -> Library:
+    """Group spectra by compound. Excluded compounds may validate, but never train."""
+    folds: dict[str, dict[str, Compound]] = {"train": {}, "val": {}}
+    held_out = set(excluded)
+    skipped: list[str] = []
+    identify = cache(_identify)
+    for path in paths:
+        for record in tqdm(read_records(path), f"Reading {path.name}", unit=" spectra"):
+            try:
+                molecule, skeleton, formula = identify(record.get("smiles") or "")
+                by_hash = "train" if zlib.crc32(skeleton.encode()) % _VAL_ONE_IN else "val"
+                fold = (record.get("fold") or by_hash).lower()
+                if fold != "train":
+                    held_out.add(skeleton)
+                if fold in folds:
+                    ion = _ion(record, formula, peaks, max_heavy_atoms)
+                    if skeleton not in folds[fold]:
+                        smiles = Chem.MolToSmiles(molecule)
+                        folds[fold][skeleton] = Compound(smiles, molecules.fingerprint(molecule))
+                    folds[fold][skeleton].spectra.append(ion)
+            except InputError as error:
+                skipped.append(f"{path}, line {record.line}: {error}")
+    if skipped:
+        log.warning("Skipped %d spectra. The first was %s", len(skipped), skipped[0])
+    train = [compound for key, compound in folds["train"].items() if key not in held_out]
+    if not train or not folds["val"]:
+        raise InputError(
+            f"found {len(train)} training and {len(folds['val'])} validation compounds: "
+            "give more labelled spectra, or mark some with FOLD=train and some with FOLD=val"
+        )
+    return Library(train, list(folds["val"].values()), held_out)
+
+
+def _identify(smiles: str) -> tuple[Chem.Mol, str, str]:
+    if (molecule := molecules.parse_smiles(smiles)) is None:
+        raise InputError("the SMILES is missing or unreadable")
+    skeleton = molecules.skeleton(molecules.inchikey(molecule))
+    return molecule, skeleton, str(molecules.formula_of(molecule))
+
+
+def _ion(record: Record, formula: str, peaks: PeakSettings, max_heavy_atoms: int) -> Ion:
+    record.set("formula", formula)
+    spectrum = record.spectrum()
+    if isinstance(spectrum, Unreadable):
+        raise InputError(spectrum.message)
+    return make_query(spectrum, peaks, max_heavy_atoms).ion
+
+
+def merged(ions: Sequence[Ion], peaks: PeakSettings) -> Ion:
+    return Ion(ions[0].counts, ions[0].adduct, pool([ion.fragments for ion in ions], peaks))
+
+
+def merged_by_adduct(compound: Compound, peaks: PeakSettings) -> list[Ion]:
+    groups = defaultdict(list)
+    for ion in compound.spectra:
+        groups[ion.adduct].append(ion)
+    return [merged(ions, peaks) for ions in groups.values()]
+
+
+def build_lexicon(compounds: Sequence[Compound], peaks: PeakSettings, size: int) -> Ints:
+    """The sorted keys of the terms that most compounds have."""
+    seen: Counter[int] = Counter()
+    for compound in compounds:
+        ions = merged_by_adduct(compound, peaks)
+        seen.update({key for ion in ions for key in terms(ion)[0].tolist()})
+    keys = sorted(key for key, _ in seen.most_common(size))
+    return np.array(keys + [np.iinfo(np.int64).max] * (size - len(keys)), dtype=np.int64)
+
+
+def to_batch(ions: Sequence[Ion], peaks: PeakSettings, lexicon: Ints) -> dict[str, Tensor]:
+    return {k: torch.from_numpy(v) for k, v in mist_inputs(ions, peaks, lexicon).items()}
+
+
+@dataclass(frozen=True)
+class SpectrumBatches:
+    """Draws by compound, so that much-measured ones do not dominate."""
+
+    compounds: Sequence[Compound]
+    recipe: MistRecipe
+    lexicon: Ints
+
+    def __call__(self, rng: np.random.Generator) -> list[dict[str, Tensor]]:
+        drawn = [
+            self.compounds[i] for i in rng.integers(len(self.compounds), size=self.recipe.batch)
+        ]
+        ions = [self._example(compound, rng) for compound in drawn]
+        target = torch.from_numpy(np.stack([compound.fingerprint for compound in drawn])).float()
+        return [to_batch(ions, self.recipe.network.peaks, self.lexicon) | {"target": target}]
+
+    def _example(self, compound: Compound, rng: np.random.Generator) -> Ion:
+        ion = compound.spectra[rng.integers(len(compound.spectra))]
+        peaks = self.recipe.network.peaks
+        if rng.random() < self.recipe.merged_share:
+            share = rng.random()
+            ion = merged([ion, *(i for i in compound.like(ion) if rng.random() < share)], peaks)
+        found = ion.fragments
+        intensity = found.intensity * np.exp(rng.normal(0, _INTENSITY_JITTER, len(found)))
+        jittered = Fragments(found.counts, found.adducts, intensity / intensity.max(initial=1e-9))
+        order = np.argsort(-intensity)
+        kept = order[rng.random(len(order)) >= self.recipe.peak_dropout]
+        return Ion(ion.counts, ion.adduct, jittered.take(kept))

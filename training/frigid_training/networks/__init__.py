@@ -1,0 +1,1 @@
+"""The networks. The same classes hold the starter and the published weights."""

@@ -1,0 +1,46 @@
+"""Attention in plain operations, which every ONNX back end accepts."""
+
+import math
+
+import torch
+from torch import Tensor
+
+MASKED = -1e4  # Added to a score to hide its key. Unlike -inf or -1e9, it is safe in float16.
+
+
+def split_heads(x: Tensor, heads: int) -> Tensor:
+    """[batch, length, width] to [batch, heads, length, width / heads]."""
+    return x.reshape(x.shape[0], x.shape[1], heads, x.shape[2] // heads).transpose(1, 2)
+
+
+def merge_heads(x: Tensor) -> Tensor:
+    return x.transpose(1, 2).flatten(2)
+
+
+def hide(hidden: Tensor) -> Tensor:
+    """[batch, queries or 1, keys] booleans to what `attend` adds to its scores."""
+    return hidden[:, None] * MASKED
+
+
+def attend(q: Tensor, k: Tensor, v: Tensor, bias: Tensor) -> Tensor:
+    """Several heads of `q` may share each head of `k` and `v`."""
+    batch, heads, queries, size = q.shape
+    groups, keys = k.shape[1:3]
+    grouped = (batch, groups, heads // groups * queries, -1)
+    scores = ((q / math.sqrt(size)).reshape(grouped) @ k.mT).reshape(batch, heads, queries, keys)
+    weights = (scores + bias.to(scores.dtype)).softmax(-1)
+    return merge_heads((weights.reshape(grouped) @ v).reshape(batch, heads, queries, size))
+
+
+def rotation_table(length: int, size: int, base: float = 200.0) -> Tensor:
+    """Cosines and signed sines [length, 2, size] for `rotate`; the base suits short strings."""
+    angles = torch.arange(length)[:, None] * base ** -(torch.arange(0, size, 2) / size)
+    cos, sin = angles.cos(), angles.sin()
+    return torch.stack([torch.cat([cos, cos], dim=-1), torch.cat([-sin, sin], dim=-1)], dim=1)
+
+
+def rotate(x: Tensor, table: Tensor) -> Tensor:
+    """Rotary positions for [batch, heads, length, size]."""
+    cos, sin = table[: x.shape[2]].to(x.dtype).unbind(1)
+    first, second = x.chunk(2, dim=-1)
+    return x * cos + torch.cat([second, first], dim=-1) * sin

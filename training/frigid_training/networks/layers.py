@@ -1,0 +1,98 @@
+"""The denoiser's settings, and the layers that it is built from."""
+
+import torch
+from torch import Tensor, nn
+
+from frigid.settings import Settings
+from frigid_training.networks.attention import attend, rotate, split_heads
+
+BERT_EPSILON = 1e-12
+EPSILON = 1e-5
+
+
+class DenoiserConfig(Settings, frozen=True):
+    elements: tuple[str, ...]
+    thresholds: tuple[float, ...]  # With several, the network also reads which ones a bit reaches.
+    width: int
+    heads: int
+    layers: int
+    feed_forward: int
+    fingerprint_layers: int
+    max_length: int
+    max_count: int
+    dropout: float
+    # Ours, for small models. The published network has none of them.
+    norm_first: bool = False
+    rotary: bool = False
+    shared_context: bool = False  # All layers read the same keys and values.
+    key_heads: int | None = None  # Fewer than `heads` in self-attention makes its memory smaller.
+    # Masks read every revealed token, but a revealed token reads only those on its left. So a
+    # revealed prefix is computed once in sampling, and training sees all prefixes in one pass.
+    ordered: bool = False
+    hints: bool = False  # See hints.py.
+
+
+class Residual(nn.Module):
+    def __init__(self, config: DenoiserConfig, epsilon: float) -> None:
+        super().__init__()
+        self.norm_first = config.norm_first
+        self.norm = nn.LayerNorm(config.width, EPSILON if config.norm_first else epsilon)
+        self.drop = nn.Dropout(config.dropout) if config.dropout else nn.Identity()
+
+    def enter(self, x: Tensor) -> Tensor:
+        return self.norm(x) if self.norm_first else x
+
+    def leave(self, x: Tensor, branch: Tensor) -> Tensor:
+        x = x + self.drop(branch)
+        return x if self.norm_first else self.norm(x)
+
+
+class SelfAttention(Residual):
+    def __init__(self, config: DenoiserConfig, epsilon: float) -> None:
+        super().__init__(config, epsilon)
+        self.heads, self.key_heads = config.heads, config.key_heads or config.heads
+        key_width = config.width // config.heads * self.key_heads
+        self.query, self.out = (nn.Linear(config.width, config.width) for _ in range(2))
+        self.key, self.value = (nn.Linear(config.width, key_width) for _ in range(2))
+
+    def forward(
+        self,
+        x: Tensor,  # [batch, slots, width]
+        bias: Tensor,  # [batch, 1, slots or 1, remembered + readable]; the first slots are readable
+        rotation: Tensor | None = None,
+        memory: tuple[Tensor, Tensor] | None = None,  # [batch, key heads, remembered, size] each
+    ) -> tuple[Tensor, tuple[Tensor, Tensor]]:
+        """The new state, and the keys and values of the readable slots."""
+        y = self.enter(x)
+        readable = y if memory is not None else y[:, : bias.shape[-1]]
+        q = split_heads(self.query(y), self.heads)
+        k, v = (split_heads(f(readable), self.key_heads) for f in (self.key, self.value))
+        if rotation is not None:
+            q, k = rotate(q, rotation), rotate(k, rotation)
+        fresh = k, v
+        if memory is not None:
+            k, v = (torch.cat(pair, dim=2) for pair in zip(memory, fresh, strict=True))
+        return self.leave(x, self.out(attend(q, k, v, bias))), fresh
+
+
+class CrossAttention(Residual):
+    def __init__(self, config: DenoiserConfig) -> None:
+        super().__init__(config, EPSILON)
+        self.heads = config.heads
+        self.query, self.out = (nn.Linear(config.width, config.width) for _ in range(2))
+
+    def forward(self, x: Tensor, keys: Tensor, values: Tensor, padding: Tensor) -> Tensor:
+        # Sequences that share one context attend to it as a single long sequence.
+        q = self.query(self.enter(x)).reshape(keys.shape[0], -1, x.shape[-1])
+        attended = attend(split_heads(q, self.heads), keys, values, padding)
+        return self.leave(x, self.out(attended.reshape(x.shape)))
+
+
+class FeedForward(Residual):
+    def __init__(self, config: DenoiserConfig) -> None:
+        super().__init__(config, BERT_EPSILON)
+        self.up = nn.Linear(config.width, config.feed_forward)
+        self.down = nn.Linear(config.feed_forward, config.width)
+
+    def forward(self, x: Tensor) -> Tensor:
+        return self.leave(x, self.down(nn.functional.gelu(self.up(self.enter(x)))))

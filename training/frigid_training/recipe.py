@@ -1,0 +1,115 @@
+"""A recipe: every setting of a training run, read from TOML."""
+
+from importlib.resources import files
+from pathlib import Path
+from typing import Annotated, Literal
+
+import msgspec
+
+from frigid.denoiser.tokens import TokenKind
+from frigid.errors import InputError
+from frigid.settings import Settings
+from frigid_training.data.structures import Cuts
+from frigid_training.networks.layers import DenoiserConfig
+from frigid_training.networks.mist import MistConfig
+
+Count = Annotated[int, msgspec.Meta(gt=0)]
+Positive = Annotated[float, msgspec.Meta(gt=0)]
+Share = Annotated[float, msgspec.Meta(ge=0, le=1)]
+
+
+class StructureList(Settings, frozen=True):
+    path: str
+    weight: float = 1.0  # its share of the examples, relative to the others
+    limit: Count | None = None
+
+
+class Data(Settings, frozen=True):
+    spectra: tuple[str, ...]
+    structures: tuple[StructureList, ...]
+    exclude: tuple[str, ...]
+    max_heavy_atoms: Count
+    compound_weight: float  # the share, beside the lists', of the training spectra's compounds
+
+
+class Optimiser(Settings, frozen=True):
+    """A run ends after `steps` or `minutes`, whichever comes first."""
+
+    steps: Count
+    rate: Positive
+    warm_up_steps: Count
+    decay_share: Positive  # The rate falls to zero over this last part of the run.
+    weight_decay: float
+    clip: Positive
+    ema: Share
+    minutes: Positive | None = None
+    decay: Literal["linear", "cosine"] = "linear"
+    muon_rate: Positive | None = None  # If set, Muon updates the hidden matrices.
+    devices: Count = 1  # GPUs or, without any, CPU processes. Each draws its own batches.
+    bfloat16: bool = False
+    compile: bool = False  # the denoiser's layers; needs a C++ compiler
+
+
+class MistRecipe(Settings, frozen=True):
+    network: MistConfig
+    optimiser: Optimiser
+    batch: Count
+    loss: Literal["cross-entropy", "cosine"]
+    merged_share: Share  # of examples that pool several spectra of one ion
+    peak_dropout: Share
+
+
+class DenoiserRecipe(Settings, frozen=True):
+    network: DenoiserConfig
+    optimiser: Optimiser
+    cuts: Cuts
+    tokens: TokenKind
+    vocabulary_size: Count
+    batch_tokens: Count
+    batches_per_step: Count
+    clean_share: Share  # of examples with the true fingerprint and not a noisy one
+    time_power: float  # A masked token weighs t ** -time_power; 1 gives the ELBO.
+    prefix_share: Share  # of batches that are masked from each position on, and not at random
+
+    def __post_init__(self) -> None:
+        if self.prefix_share and not self.network.ordered:
+            raise ValueError("prefix_share needs an ordered network")
+
+
+class LengthRecipe(Settings, frozen=True):
+    examples: Count
+    stages: Count
+    rate: Positive
+    depth: int  # of each tree; 0 fits lines instead
+
+
+class Recipe(Settings, frozen=True):
+    name: str
+    licence: str
+    seed: int
+    data: Data
+    mist: MistRecipe
+    denoiser: DenoiserRecipe
+    length: LengthRecipe
+
+
+def load_recipe(name: str, overrides: tuple[str, ...] = ()) -> Recipe:
+    """Read a built-in recipe or a TOML file. An override is a line of TOML: ``seed=1``."""
+    built_in = files("frigid_training") / "recipes" / f"{name}.toml"
+    try:
+        values = msgspec.toml.decode((built_in if built_in.is_file() else Path(name)).read_bytes())
+        for line in overrides:
+            _merge(values, msgspec.toml.decode(line))
+        return msgspec.convert(values, Recipe)
+    except OSError:
+        raise InputError(f"no recipe {name!r}: give starter, paper, tiny or a TOML file") from None
+    except msgspec.MsgspecError as error:
+        raise InputError(f"the recipe {name} or a --set option is wrong: {error}") from None
+
+
+def _merge(values: dict[str, object], changes: dict[str, object]) -> None:
+    for key, new in changes.items():
+        if isinstance(new, dict) and isinstance(old := values.get(key), dict):
+            _merge(old, new)
+        else:
+            values[key] = new

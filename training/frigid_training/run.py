@@ -1,0 +1,103 @@
+"""A whole training run: MIST, then the length model and the denoiser."""
+
+import logging
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import msgspec
+import torch
+
+from frigid.errors import InputError
+from frigid.files import replacing
+from frigid_training import checkpoints
+from frigid_training.data import lists, spectra, structures
+from frigid_training.data.corpus import Corpus, build_corpus
+from frigid_training.data.noise import FingerprintNoise
+from frigid_training.fitting import Progress
+from frigid_training.recipe import DenoiserRecipe, MistRecipe, Recipe
+from frigid_training.train_denoiser import train_denoiser
+from frigid_training.train_length import train_length
+from frigid_training.train_mist import best_threshold, bit_frequency, predict_val, train_mist
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Run:
+    recipe: Recipe
+    data: Path  # the folder that the recipe's paths start from
+    folder: Path  # receives the checkpoints, and the state from which a killed run resumes
+
+    def train_mist(self) -> None:
+        recipe = self.recipe
+        work = self._work_folder("mist", recipe.mist)
+        network, progress = train_mist(recipe.mist, self.library, recipe.seed, work)
+        threshold, similarity = best_threshold(*predict_val(network, self.library))
+        log.info("MIST: validation Tanimoto %.3f at threshold %.2f", similarity, threshold)
+        header = checkpoints.MistHeader(network.config, threshold, self._origin(progress))
+        checkpoints.save(self.folder / checkpoints.MIST, header, network)
+
+    def train_length(self) -> None:
+        model = train_length(self.recipe.length, self.corpus, self.recipe.seed)
+        with replacing(self.folder / checkpoints.LENGTH) as scratch:
+            model.save(scratch)
+
+    def train_denoiser(self) -> None:
+        recipe = self.recipe
+        work = self._work_folder("denoiser", recipe.denoiser)
+        mist, _ = checkpoints.load_mist(self.folder)
+        thresholds = recipe.denoiser.network.thresholds
+        predicted, truth = predict_val(mist, self.library)
+        noise = FingerprintNoise.measure(predicted, truth, thresholds, bit_frequency(self.library))
+        network, progress = train_denoiser(recipe.denoiser, self.corpus, noise, recipe.seed, work)
+        header = checkpoints.DenoiserHeader(
+            network.config,
+            network.vocabulary.tokens,
+            recipe.data.max_heavy_atoms,
+            self._origin(progress),
+        )
+        checkpoints.save(self.folder / checkpoints.DENOISER, header, network)
+
+    @cached_property
+    def library(self) -> spectra.Library:
+        data = self.recipe.data
+        return spectra.read_library(
+            [self.data / path for path in data.spectra],
+            self.recipe.mist.network.peaks,
+            data.max_heavy_atoms,
+            lists.read_excluded(self.data / path for path in data.exclude),
+        )
+
+    @cached_property
+    def corpus(self) -> Corpus:
+        data, recipe = self.recipe.data, self.recipe.denoiser
+        encoding = structures.Encoding(recipe.cuts, recipe.tokens)
+        listed = [
+            (lists.read_smiles(self.data / s.path, s.limit), s.weight) for s in data.structures
+        ]
+        measured = [compound.smiles for compound in self.library.train], data.compound_weight
+        cache, workers = self.folder / "cache", torch.get_num_threads()
+        sources = [
+            (structures.encode_all(smiles, encoding, cache, workers), weight)
+            for smiles, weight in (*listed, measured)
+            if weight
+        ]
+        return build_corpus(sources, recipe, self.library.held_out, data.max_heavy_atoms)
+
+    def _work_folder(self, name: str, stage: MistRecipe | DenoiserRecipe) -> Path:
+        """Refuse to resume under other settings. Those of the optimiser may change."""
+        folder = self.folder / name
+        fixed = msgspec.to_builtins(stage) | {"optimiser": None}
+        settings = msgspec.json.encode([self.recipe.seed, self.recipe.data, fixed])
+        record = folder / "settings.json"
+        if (folder / "state.pt").exists() and record.read_bytes() != settings:
+            raise InputError(
+                f"{folder} holds a run with other data or settings: choose another folder with -o"
+            )
+        with replacing(record) as scratch:
+            scratch.write_bytes(settings)
+        return folder
+
+    def _origin(self, progress: Progress) -> checkpoints.Origin:
+        return checkpoints.Origin(self.recipe.name, self.recipe.licence, vars(progress))
