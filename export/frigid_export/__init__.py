@@ -1,0 +1,1 @@
+"""Checkpoints to a bundle of ONNX graphs."""

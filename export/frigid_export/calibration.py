@@ -1,0 +1,53 @@
+"""Inputs to the step graph that are like those of real use, to set the int8 scales by."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import torch
+from rdkit import Chem
+
+from frigid.arrays import Array
+from frigid.chemistry import molecules
+from frigid.denoiser import tokens
+from frigid.denoiser.conditioning import active_bits
+from frigid.denoiser.network import whole_sequences
+from frigid.denoiser.vocabulary import MASK
+from frigid_export.graphs import CONTEXT, memory_shape
+from frigid_training.networks.denoiser import Denoiser
+
+_MOLECULES = (
+    "CC(=O)Nc1ccc(O)cc1",
+    "Cn1c(=O)c2c(ncn2C)n(C)c1=O",
+    "CCNc1nc(Cl)nc(NC(C)C)n1",
+    "Cc1cc(NS(=O)(=O)c2ccc(N)cc2)no1",
+    "CCOP(=S)(OCC)Oc1ccc([N+](=O)[O-])cc1",
+    "CNCCC(Oc1ccc(C(F)(F)F)cc1)c1ccccc1",
+    "CC12CCC3C(CCC4=CC(=O)CCC34C)C1CCC2O",
+    "CCCCCCCCC=CCCCCCCCC(=O)OCC(O)COP(=O)(O)OCCN",
+    "CC1OC(OCC2OC(Oc3c(-c4ccc(O)c(O)c4)oc4cc(O)cc(O)c4c3=O)C(O)C(O)C2O)C(O)C(O)C1O",
+)
+_MASKINGS = 4  # of each kind, for each molecule
+
+
+def step_inputs(denoiser: Denoiser) -> Iterator[dict[str, Array]]:
+    config, vocabulary, rng = denoiser.config, denoiser.vocabulary, np.random.default_rng(0)
+    for smiles in _MOLECULES:
+        molecule = Chem.MolFromSmiles(smiles)
+        pieces = tokens.split(smiles, "atom" if vocabulary.states_hydrogens else "symbol") or []
+        clean = np.array(vocabulary.encode(pieces[: config.max_length - 2]))
+        # Masks from some position on, then masks at random.
+        share, length = rng.random((2, _MASKINGS, 1)), len(clean) - 2
+        masked = [np.linspace(1, 0, length) <= share[0], rng.random((_MASKINGS, length)) < share[1]]
+        ids = np.where(np.pad(np.concatenate(masked), ((0, 0), (1, 1))), MASK, clean)
+
+        noise = rng.random(molecules.FINGERPRINT_BITS)
+        bits, levels = active_bits(
+            noise ** np.where(molecules.fingerprint(molecule), 0.5, 300), config.thresholds
+        )
+        formula = molecules.formula_of(molecule).counts(config.elements)
+        context = denoiser.conditioner(*(torch.tensor(a)[None] for a in (formula, bits, levels)))
+        yield (
+            whole_sequences(ids, ids == MASK, memory_shape(denoiser))
+            | {name: tensor.numpy() for name, tensor in zip(CONTEXT, context, strict=True)}
+            | {"formula": formula[None]}
+        )

@@ -1,0 +1,74 @@
+"""PyTorch modules to ONNX models, and the comparison between the two."""
+
+import logging
+import warnings
+from pathlib import Path
+
+import numpy as np
+import onnx
+import torch
+from onnx import numpy_helper
+
+from frigid.arrays import Array
+from frigid.backends import open_backend, self_test
+from frigid_export.graphs import GraphSpec
+
+OPSET = 20
+_TRACED = 3, 9  # batch and length. A size of 1 would silently freeze its axis.
+_COMPARED = (1, 1), (2, 4), (5, 23)
+
+
+def to_onnx(spec: GraphSpec) -> onnx.ModelProto:
+    example = spec.example(*_TRACED)
+    logging.getLogger("torch.onnx").setLevel(logging.ERROR)  # It reports on absent torchvision.
+    with warnings.catch_warnings(action="ignore"):  # They concern the exporter's own code.
+        program = torch.onnx.export(
+            spec.module,
+            kwargs=example,
+            dynamic_shapes={name: spec.axes.get(name) for name in example},
+            output_names=spec.outputs,
+            opset_version=OPSET,
+            verbose=False,
+        )
+    assert program is not None  # None is for a file name, and none is given.
+    model: onnx.ModelProto = program.model_proto
+    graph = model.graph
+    for part in (graph, *graph.node, *graph.input, *graph.output, *graph.initializer):
+        del part.metadata_props[:]  # Stack traces, with the paths of the exporting machine.
+    del graph.value_info[:]
+    return model
+
+
+def save(model: onnx.ModelProto, path: Path) -> None:
+    """Store as float16 the weights that lose nothing by it. Back ends fold the casts at load."""
+    stored = onnx.ModelProto()
+    stored.CopyFrom(model)
+    for tensor in stored.graph.initializer:
+        values, name = numpy_helper.to_array(tensor), tensor.name
+        if values.dtype == np.float32 and values.size > 1024:
+            half = values.astype(np.float16)
+            if np.array_equal(half, values):
+                tensor.CopyFrom(numpy_helper.from_array(half, f"{name}.half"))
+                cast = onnx.helper.make_node(
+                    "Cast", [tensor.name], [name], to=onnx.TensorProto.FLOAT
+                )
+                stored.graph.node.insert(0, cast)
+    onnx.save(stored, path)
+
+
+def cases(spec: GraphSpec) -> list[dict[str, Array]]:
+    """Inputs and PyTorch's outputs, at shapes other than the traced one."""
+    made = []
+    for shape in _COMPARED:
+        inputs = spec.example(*shape)
+        outputs = spec.module(**inputs)
+        named = zip(spec.outputs, outputs if isinstance(outputs, tuple) else [outputs], strict=True)
+        tensors = {f"in/{k}": v for k, v in inputs.items()} | {f"out/{k}": v for k, v in named}
+        made.append({name: tensor.numpy() for name, tensor in tensors.items()})
+    return made
+
+
+def reproduces(path: Path, expected: list[dict[str, Array]], precision: str) -> bool:
+    """With room to spare, so that the self-test also passes on another processor."""
+    graph, tolerance = open_backend("cpu").load(path), self_test.TOLERANCES[precision] / 2
+    return all(self_test.agrees(graph, case, tolerance) for case in expected)
