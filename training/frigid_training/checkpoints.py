@@ -1,6 +1,7 @@
 """What training hands to export: settings and averaged weights, readable without running code."""
 
-import pickle
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -8,6 +9,7 @@ import msgspec
 import torch
 from torch import nn
 
+from frigid.denoiser.length import LengthModel
 from frigid.errors import InputError
 from frigid.files import replacing
 from frigid.settings import Settings
@@ -49,16 +51,29 @@ def save(path: Path, header: MistHeader | DenoiserHeader, network: nn.Module) ->
         torch.save(content, scratch)
 
 
-def _read(path: Path, kind: type[Header]) -> tuple[Header, dict[str, Any]]:
+@contextmanager
+def _reading(path: Path) -> Iterator[Path]:
+    if not path.is_file():
+        raise InputError(f"{path} is missing: make it with `make train`")
     try:
+        yield path
+    except InputError:
+        raise
+    except Exception as error:  # Zip, pickle, torch and numpy each have errors of their own.
+        raise InputError(f"{path} is damaged or not ours: copy it again, or retrain") from error
+
+
+def _read(path: Path, kind: type[Header]) -> tuple[Header, dict[str, Any]]:
+    with _reading(path):
         content = torch.load(path, map_location="cpu", weights_only=True)
         if content["format"] > FORMAT:
             raise InputError(f"{path} comes from a newer release: upgrade frigid-ms")
         return msgspec.convert(content["header"], kind), content["weights"]
-    except FileNotFoundError:
-        raise InputError(f"{path} is missing: make it with `make train`") from None
-    except (RuntimeError, OSError, EOFError, KeyError, pickle.PickleError, msgspec.MsgspecError):
-        raise InputError(f"{path} is damaged or not ours: copy it again, or retrain") from None
+
+
+def load_length(folder: Path) -> LengthModel:
+    with _reading(folder / LENGTH) as path:
+        return LengthModel.load(path)
 
 
 def load_mist(folder: Path) -> tuple[Mist, MistHeader]:

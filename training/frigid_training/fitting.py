@@ -18,6 +18,8 @@ from lightning.pytorch.strategies import DDPStrategy
 from torch import Tensor, nn
 
 from frigid.files import replacing
+from frigid_training.muon import Muon
+from frigid_training.parallel import placement
 from frigid_training.recipe import Optimiser
 
 Batch = dict[str, Tensor]
@@ -38,7 +40,7 @@ class Progress:
 @dataclass(frozen=True)
 class Task:
     network: nn.Module
-    hidden_matrices: list[nn.Parameter]  # what Muon may update
+    hidden_matrices: list[Tensor]  # what Muon may update
     draw: Draw
     loss: Loss
     settings: Optimiser
@@ -49,6 +51,13 @@ def rate_factor(settings: Optimiser, step: int, done: float) -> float:
     left = min(1.0, max(0.0, 1 - done) / settings.decay_share)
     decay = left if settings.decay == "linear" else (1 - math.cos(math.pi * left)) / 2
     return min(1.0, (step + 1) / settings.warm_up_steps) * decay
+
+
+def _has_bfloat16(device: torch.device) -> bool:
+    """Emulated, it is many times slower than float32."""
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
 
 
 class Fit(lightning.LightningModule):
@@ -90,10 +99,7 @@ class Fit(lightning.LightningModule):
             torch.optim.AdamW(groups, betas=(0.9, 0.98), fused=True)
         ]
         if hidden:
-            decay = settings.weight_decay
-            made.append(
-                torch.optim.Muon(hidden, weight_decay=decay, adjust_lr_fn="match_rms_adamw")
-            )
+            made.append(Muon(hidden, settings.weight_decay))
         if self.resumed:
             for optimiser, state in zip(made, self.resumed["optimisers"], strict=True):
                 optimiser.load_state_dict(state)
@@ -103,13 +109,14 @@ class Fit(lightning.LightningModule):
         self.average = [tensor.to(self.device) for tensor in self.average]
         self.clocks = time.monotonic(), time.process_time()
         self.saved_at = self.progress.seconds
+        self.bfloat16 = self.task.settings.bfloat16 and _has_bfloat16(self.device)
 
     def training_step(self, batches: list[Batch]) -> None:
         settings = self.task.settings
         torch.manual_seed(hash((self.seed, self.progress.steps, self.global_rank)))  # for dropout
         total = torch.zeros((), device=self.device)
         for batch in batches:
-            with torch.autocast(self.device.type, torch.bfloat16, enabled=settings.bfloat16):
+            with torch.autocast(self.device.type, torch.bfloat16, enabled=self.bfloat16):
                 loss = self.task.loss(self.network, batch) / len(batches)
             with nullcontext() if batch is batches[-1] else self._unsynchronised():
                 self.manual_backward(loss)
@@ -173,7 +180,7 @@ def fit(task: Task, seed: int, folder: Path) -> Progress:
     module = Fit(task, seed, folder / "state.pt")
     if module.done < 1:
         lightning.Trainer(
-            devices=task.settings.devices,
+            **placement(task.settings.devices, folder),
             max_epochs=1,
             callbacks=[TQDMProgressBar(refresh_rate=10)],
             logger=CSVLogger(folder, name="log"),

@@ -45,8 +45,8 @@ class Optimiser(Settings, frozen=True):
     minutes: Positive | None = None
     decay: Literal["linear", "cosine"] = "linear"
     muon_rate: Positive | None = None  # If set, Muon updates the hidden matrices.
-    devices: Count = 1  # GPUs or, without any, CPU processes. Each draws its own batches.
-    bfloat16: bool = False
+    devices: Count = 1  # the most GPUs or CPU processes to use; each draws its own batches
+    bfloat16: bool = False  # where the hardware has it
     compile: bool = False  # the denoiser's layers; needs a C++ compiler
 
 

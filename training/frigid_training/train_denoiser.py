@@ -38,4 +38,4 @@ def _compile_layers(network: Denoiser) -> None:
     shapes.use_duck_shape = False  # Sizes that are equal by chance would each force a recompile.
     for module in network.modules():
         if isinstance(module, Residual):
-            module.compile(dynamic=True)  # type: ignore[no-untyped-call]
+            module.compile(dynamic=True)

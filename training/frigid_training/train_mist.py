@@ -11,11 +11,14 @@ from frigid.arrays import Bools, Floats
 from frigid.chemistry.molecules import tanimoto
 from frigid_training import losses
 from frigid_training.data import spectra
-from frigid_training.fitting import Progress, Task, fit
+from frigid_training.fitting import Loss, Progress, Task, fit
 from frigid_training.networks.mist import Mist
 from frigid_training.recipe import MistRecipe
 
-_LOSSES = {"cross-entropy": losses.fingerprint_cross_entropy, "cosine": losses.fingerprint_cosine}
+_LOSSES: dict[str, Loss] = {
+    "cross-entropy": losses.fingerprint_cross_entropy,
+    "cosine": losses.fingerprint_cosine,
+}
 _VAL_BATCH = 32
 
 

@@ -36,7 +36,7 @@ class Encoding:
 def to_safe(molecule: Chem.Mol, cuts: Cuts) -> str | None:
     smiles = Chem.MolToSmiles(molecule, isomericSmiles=False)
     if cuts == "none":
-        return smiles  # What safe-mol writes when it has no bond to cut, several times sooner.
+        return smiles  # Uncut SAFE is plain SMILES, which RDKit writes far sooner than safe-mol.
     import safe  # Takes seconds, in every worker.
 
     try:

@@ -130,8 +130,8 @@ class Backbone(nn.Module):
         if self.ledger is not None:
             x = x + self.ledger(tokens, positions, formula).index_select(1, window)
         later = positions[:-1] > positions[:-1, None]
-        x, _ = self._layers(x, window, hide(later.repeat(1, 2, 1)), context)
-        return self._logits(x[:, count:].flatten(0, 1), table)
+        x, _ = self._layers(x, window, hide(later.repeat(1, 2, 1)), context, unread=count)
+        return self._logits(x.flatten(0, 1), table)
 
     def _token_table(self) -> Tensor:
         own = self.token.weight
@@ -148,6 +148,7 @@ class Backbone(nn.Module):
         bias: Tensor,
         context: Context,
         memory: Tensor | None = None,
+        unread: int = 0,  # leading slots that only serve as keys, and are left out of the result
     ) -> tuple[Tensor, list[Tensor]]:
         keys, values, padding = context
         rotation = None if self.rotation is None else self.rotation.index_select(0, window)
@@ -155,6 +156,8 @@ class Backbone(nn.Module):
         for i in range(self.config.layers):
             remembered = None if memory is None else (memory[2 * i], memory[2 * i + 1])
             x, pair = self.attention[i](x, bias, rotation, remembered)
+            if unread and i == self.config.layers - 1:
+                x = x[:, unread:].contiguous()
             reader = 0 if self.config.shared_context else i
             x = self.cross[i](self.feed[i](x), keys[reader], values[reader], padding)
             fresh += pair

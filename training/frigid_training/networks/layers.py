@@ -40,7 +40,8 @@ class Residual(nn.Module):
         self.drop = nn.Dropout(config.dropout) if config.dropout else nn.Identity()
 
     def enter(self, x: Tensor) -> Tensor:
-        return self.norm(x) if self.norm_first else x
+        entered: Tensor = self.norm(x) if self.norm_first else x
+        return entered
 
     def leave(self, x: Tensor, branch: Tensor) -> Tensor:
         x = x + self.drop(branch)

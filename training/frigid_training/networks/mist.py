@@ -64,7 +64,7 @@ class PeakLayer(nn.Module):
         q = split_heads(self.query(x), self.heads)
         q = q / math.sqrt(q.shape[-1])
         k, v = split_heads(self.key(rows), self.heads), split_heads(self.value(rows), self.heads)
-        pairs = pairs.unflatten(-1, (self.heads, -1)).permute(0, 3, 1, 2, 4)
+        pairs = torch.unflatten(pairs, -1, (self.heads, -1)).permute(0, 3, 1, 2, 4)
         scores = (q + self.key_bias) @ k.mT + ((q + self.pair_bias)[..., None, :] * pairs).sum(-1)
         attended = self.out(merge_heads((scores + padding).softmax(-1) @ v))
         x = self.attention_norm(x + self.drop(attended))
