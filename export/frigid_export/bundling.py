@@ -13,7 +13,6 @@ import torch
 from frigid import bundle
 from frigid.arrays import Array
 from frigid.backends import self_test
-from frigid.denoiser.length import LengthModel
 from frigid.errors import BundleError, InputError
 from frigid_export import conversion, graphs
 from frigid_export.calibration import step_inputs
@@ -47,7 +46,7 @@ def export_bundle(source: Path, target: Path) -> None:
 def _write(source: Path, folder: Path) -> None:
     mist, mist_header = checkpoints.load_mist(source)
     denoiser, header = checkpoints.load_denoiser(source)
-    LengthModel.load(source / checkpoints.LENGTH).save(folder / bundle.LENGTH)
+    checkpoints.load_length(source).save(folder / bundle.LENGTH)
     np.save(folder / bundle.LEXICON, mist.lexicon.numpy())
     (folder / bundle.VOCABULARY).write_bytes(msgspec.json.encode(header.tokens))
 

@@ -34,7 +34,7 @@ def to_onnx(spec: GraphSpec) -> onnx.ModelProto:
     model: onnx.ModelProto = program.model_proto
     graph = model.graph
     for part in (graph, *graph.node, *graph.input, *graph.output, *graph.initializer):
-        del part.metadata_props[:]  # Stack traces, with the paths of the exporting machine.
+        part.ClearField("metadata_props")  # Stack traces, with the exporting machine's paths.
     del graph.value_info[:]
     return model
 

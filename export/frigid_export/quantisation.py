@@ -73,14 +73,12 @@ def _ranges(
     with tempfile.TemporaryDirectory() as folder:
         onnx.save(probed, path := Path(folder, "probed.onnx"))
         graph = open_backend("cpu").load(path)
-    extremes = np.array(
-        [
-            [(outputs[name].min(initial=0), outputs[name].max(initial=0)) for name in names]
-            for outputs in map(graph.run, calibration)
-        ]
-    )
-    low, high = _HEADROOM * extremes.min(axis=(0, 2)), _HEADROOM * extremes.max(axis=(0, 2))
-    return dict(zip(names, zip(low.tolist(), high.tolist(), strict=True), strict=True))
+    ranges = dict.fromkeys(names, (0.0, 0.0))
+    for outputs in map(graph.run, calibration):
+        for name, (low, high) in ranges.items():
+            seen = _HEADROOM * outputs[name]
+            ranges[name] = float(seen.min(initial=low)), float(seen.max(initial=high))
+    return ranges
 
 
 def _replace_nodes(graph: onnx.GraphProto, nodes: Sequence[onnx.NodeProto]) -> None:

@@ -6,6 +6,9 @@ import numpy as np
 
 from frigid.arrays import Floats, Ints
 from frigid.chemistry.formula import MASSES, Formula, valence
+from frigid.errors import InputError
+
+MAX_COMBINATIONS = 50_000  # of heteroatoms. N8 O12 S3 P F6 Cl2 has under 20,000.
 
 
 class Subformulas:
@@ -19,6 +22,11 @@ class Subformulas:
         limits = formula.counts(elements)
         masses = np.array([MASSES[element] for element in elements])
         is_skeleton = np.isin(elements, ("C", "H"))
+        if (combinations := np.prod(limits[~is_skeleton] + 1)) > MAX_COMBINATIONS:
+            raise InputError(
+                f"the heteroatoms of {formula} make {combinations} combinations, and the limit is "
+                f"{MAX_COMBINATIONS}: check the formula"
+            )
         self._unsaturation = np.array([valence(element) - 2 for element in elements])
         self._hetero, self._hetero_mass = _by_mass(limits * ~is_skeleton, masses)
         self._skeleton, self._skeleton_mass = _by_mass(limits * is_skeleton, masses)

@@ -15,13 +15,13 @@ def read_mgf(lines: Iterable[str]) -> Iterator[Record]:
         line = raw.strip()
         if not line or line[0] in "#;!/":
             continue
-        words = line.upper().split()
-        if words == ["BEGIN", "IONS"]:
+        words, marker = line.split(), line.upper().split()
+        if marker == ["BEGIN", "IONS"]:
             if record:
                 record.fail(_UNCLOSED)
                 yield record
             record, started = Record(number, dict(header.fields)), True
-        elif words == ["END", "IONS"]:
+        elif marker == ["END", "IONS"]:
             yield record or Record(number, fault="BEGIN IONS is missing before this line: add it")
             record = None
         elif "=" in line and not line[0].isdigit():

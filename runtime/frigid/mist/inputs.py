@@ -29,8 +29,7 @@ def terms(ion: Ion) -> tuple[Ints, Floats]:
     weight = np.sqrt(fragments.intensity)
     paired = fragments.counts[:_PAIRED_PEAKS]
     holds = (paired[:, None] >= paired).all(axis=-1)
-    np.fill_diagonal(holds, False)
-    larger, smaller = np.nonzero(holds)
+    larger, smaller = np.nonzero(holds & ~np.eye(len(paired), dtype=bool))
     kinds = (
         (keys, _CATION if ion.adduct.charge > 0 else _ANION, weight),
         (formula_keys(ion.counts) - keys, _LOSS, weight),

@@ -9,7 +9,7 @@ from typing import Self
 
 import numpy as np
 
-from frigid.arrays import Bools, Ints
+from frigid.arrays import Array, Bools, Ints
 from frigid.chemistry.formula import Formula
 from frigid.search.grammar import EXTRA_VALENCE, MAY_FOLLOW, Grammar, Kind
 
@@ -55,7 +55,7 @@ class Constraints:
         return np.clip(lengths, shortest, shortest if self.atom_tokens else None)
 
     def start(self, lengths: Ints) -> State:
-        def column(value: int, dtype: type = np.int64, *shape: int) -> Ints:
+        def column(value: int, dtype: type = np.int64, *shape: int) -> Array:
             return np.full((len(lengths), *shape), value, dtype=dtype)
 
         return State(
@@ -66,12 +66,12 @@ class Constraints:
             labels=column(0),
             last=column(Kind.DOT),
             bond=column(0),
-            branching=column(0).astype(bool),
-            attached=column(0).astype(bool),
+            branching=column(False, bool),
+            attached=column(False, bool),
             depth=column(0),
             least=column(0, np.int8, _DEEPEST + 1),
             most=column(0, np.int8, _DEEPEST + 1),
-            aromatic=column(0, np.int8, _DEEPEST + 1).astype(bool),
+            aromatic=column(False, bool, _DEEPEST + 1),
         )
 
     def advance(self, state: State, tokens: Ints) -> Bools:
@@ -100,7 +100,7 @@ class Constraints:
             exocyclic = aromatic & (order == 2)
             state.spare_most += exocyclic
             state.spare_least += exocyclic
-            return (order - exocyclic).astype(np.int8)
+            return np.asarray(order - exocyclic, dtype=np.int8)
 
         before = rows, state.depth
         taken = share(state.aromatic[before])
@@ -113,6 +113,7 @@ class Constraints:
         state.depth = np.minimum(state.depth + (is_atom & state.branching), _DEEPEST)
         now = rows, state.depth
         on_label = (rule["first"] == Kind.LABEL) * np.maximum(written - 1, 0)
+        state.spare_most += on_label  # It may be written at both ends.
         taken = share(rule["aromatic"]) + rule["label_bonds"] + on_label
         state.least[now] = np.where(is_atom, rule["least"], state.least[now]) - taken
         state.most[now] = np.where(is_atom, rule["most"], state.most[now]) - taken

@@ -80,14 +80,16 @@ def _rule(vocabulary: Vocabulary, i: int) -> dict[str, int]:
         return {}
     labels = int(vocabulary.rings[i].sum())
     spends = labels - 2 * symbols.count(".") + sum(2 * (_ORDERS.get(s, 1) - 1) for s in symbols)
+    # A multiple bond on a label may be written at both of its ends, or at one.
+    on_labels = sum(_ORDERS.get(s, 1) - 1 for s in match["rings"])
     rule = {
         "usable": True,
         "first": _kind(symbols[0]),
         "last": _kind(symbols[-1]),
         "bond": _ORDERS.get(match["bond"], 0),
         "labels": sum(1 << int(label) for label in np.flatnonzero(vocabulary.rings[i] % 2)),
-        "label_bonds": labels + sum(_ORDERS.get(s, 1) - 1 for s in match["rings"]),
-        "spends_least": spends,
+        "label_bonds": labels + on_labels,
+        "spends_least": spends - on_labels,
         "spends_most": spends,
     }
     if not (atom := match["atom"]):
@@ -109,7 +111,7 @@ def _rule(vocabulary: Vocabulary, i: int) -> dict[str, int]:
         "aromatic": aromatic,
         "least": least,
         "most": most,
-        "spends_least": spends + fewest,
+        "spends_least": spends - on_labels + fewest,
         "spends_most": spends + greatest,
     }
 
@@ -120,13 +122,14 @@ def _atom_limits(
     """The least and most bonds that an atom takes, then the unsaturation that it spends."""
     gain = {"C": -abs(charge), "Si": -abs(charge), "B": -charge}.get(element, charge)
     free = valence(element) + gain - (hydrogens or 0)
+    refund = max(gain, 0)  # An anion's extra one is not counted: its cation may come later.
     if not aromatic:
         extra = EXTRA_VALENCE.get(element, 0)
-        return 0 if hydrogens is None else free, free + extra, -gain - extra, -gain
+        return 0 if hydrogens is None else free, free + extra, -refund - extra, -gain
     needs_pi, may_have_pi = valence(element) + gain == 4, free > 2
     most = free - needs_pi
     least = most if needs_pi and hydrogens is not None else 2
-    return least, most, needs_pi - gain, may_have_pi - gain
+    return least, most, needs_pi - refund, may_have_pi - gain
 
 
 def _kind(symbol: str) -> Kind:

@@ -19,7 +19,7 @@ def likelihood_scores(proposals: Sequence[Proposal], probabilities: Floats) -> F
     """The log-likelihoods that the denoiser and MIST give each proposal, in one sum."""
     p = probabilities.astype(np.float64).clip(_SUREST, 1 - _SUREST)
     fit = np.where(_fingerprints(proposals), np.log(p), np.log1p(-p)).sum(axis=1)
-    return np.array([proposal.likelihood for proposal in proposals]) + _FINGERPRINT_WEIGHT * fit
+    return np.asarray(_FINGERPRINT_WEIGHT * fit + [proposal.likelihood for proposal in proposals])
 
 
 def tanimoto_scores(proposals: Sequence[Proposal], predicted: Bools, formula: Formula) -> Floats:

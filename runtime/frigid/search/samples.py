@@ -51,13 +51,13 @@ def decode_strictly(safe: str) -> Chem.Mol | None:
     if molecule is None or not molecules.is_neutral_molecule(molecule):
         return None
     # Only an atom in brackets can be a radical.
-    atoms = molecule.GetAtoms() if "[" in safe else ()  # type: ignore[no-untyped-call]
+    atoms = molecule.GetAtoms() if "[" in safe else ()
     return None if any(atom.GetNumRadicalElectrons() for atom in atoms) else molecule
 
 
 def decode_leniently(safe: str) -> Chem.Mol | None:
     """The published repair: drop bad fragments, cap open bonds, keep the largest molecule."""
-    sound = [piece for piece in safe.split(".") if _cap(piece) is not None]
+    sound = [piece for piece in safe.split(".") if not piece or _cap(piece) is not None]
     if (molecule := _cap(".".join(sound))) is None:
         return None
     try:

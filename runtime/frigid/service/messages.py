@@ -29,7 +29,7 @@ def encode_result(result: Result) -> pb.GenerateResponse:
 
 def decode_result(response: pb.GenerateResponse) -> Result:
     candidates = tuple(Candidate(**_values(c, Candidate)) for c in response.candidates)
-    typed = {"status": Status(response.status), "candidates": candidates}
+    typed: dict[str, Any] = {"status": Status(response.status), "candidates": candidates}
     return Result(**_values(response, Result) | typed)
 
 

@@ -1,0 +1,92 @@
+"""Molecules and spectra that the tests share."""
+
+from itertools import product
+from pathlib import Path
+
+from rdkit import Chem
+
+from frigid.chemistry.adducts import parse_adduct
+from frigid.chemistry.molecules import formula_of
+
+ROOT = Path(__file__).parents[1]
+EXAMPLES = ROOT / "examples" / "known-compounds.mgf"
+
+PARACETAMOL = {
+    "mz": [65.0386, 92.0495, 93.0335, 110.0600, 134.0600, 152.0706],
+    "intensity": [15, 10, 18, 100, 4, 60],
+    "precursor_mz": 152.0706,
+    "adduct": "[M+H]+",
+    "formula": "C8H9NO2",
+    "id": "paracetamol",
+}
+
+AWKWARD = [
+    "Cn1c(=O)c2c(ncn2C)n(C)c1=O",
+    "CC12CCC3C(CCC4=CC(=O)CCC34C)C1CCC2O",
+    "O=[N+]([O-])c1ccc(OP(=S)(OC)OC)cc1",
+    "C[N+](C)(C)CC(=O)[O-]",
+    "Cc1cc(NS(=O)(=O)c2ccc(N)cc2)no1",
+    "N#Cc1cc(Br)c(O)c(I)c1",
+    "C[Si](C)(C)O[Si](C)(C)C",
+    "OB(O)c1ccsc1",
+    "C[Se]CCC(N)C(=O)O",
+    "O=c1cc(-c2ccccc2)oc2ccccc12",
+    "[O-][n+]1ccccc1",
+    "CC(C)=CCc1c[nH]c2ccccc12",
+    "C1C2CC3CC1CC(C2)C3",
+    "FC(F)(F)C(Cl)Br",
+    "CS(C)=O",
+    "[N-]=[N+]=NCc1ccccc1",
+]
+
+SIMPLE = [
+    head + link + tail
+    for head, link, tail in product(
+        ["C", "CC", "CCC", "CC(C)", "ClCC"],
+        ["O", "N", "C(=O)N", "C(=O)O"],
+        ["C", "CCO", "c1ccccc1", "C1CC1"],
+    )
+]
+
+
+def mgf(spectrum, **fields):
+    fields = {
+        "TITLE": spectrum["id"],
+        "PEPMASS": spectrum["precursor_mz"],
+        "ADDUCT": spectrum["adduct"],
+        "FORMULA": spectrum["formula"],
+    } | fields
+    header = [f"{key}={value}" for key, value in fields.items() if value is not None]
+    peaks = [f"{m} {i}" for m, i in zip(spectrum["mz"], spectrum["intensity"], strict=True)]
+    return "\n".join(["BEGIN IONS", *header, *peaks, "END IONS", ""])
+
+
+def invented_spectrum(smiles, adduct="[M+H]+"):
+    """A peak for each piece that cutting one chain bond leaves."""
+    molecule, ion = Chem.MolFromSmiles(smiles), parse_adduct(adduct)
+    Chem.Kekulize(molecule, clearAromaticFlags=True)
+    pieces = [molecule]
+    for bond in molecule.GetBonds():
+        if not bond.IsInRing():
+            cut = Chem.FragmentOnBonds(molecule, [bond.GetIdx()], addDummies=False)
+            pieces += Chem.GetMolFrags(cut, asMols=True)
+    mz = sorted({round(formula_of(piece).mass + ion.mass, 4) for piece in pieces})
+    return {
+        "mz": mz,
+        "intensity": list(range(1, len(mz) + 1)),
+        "precursor_mz": mz[-1],
+        "adduct": adduct,
+        "formula": str(formula_of(molecule)),
+        "id": smiles,
+    }
+
+
+def write_training_data(folder):
+    records = [
+        mgf(invented_spectrum(smiles, adduct), SMILES=smiles, FOLD="train" if i % 7 else "val")
+        for i, smiles in enumerate(SIMPLE)
+        for adduct in ("[M+H]+", "[M-H]-")
+    ]
+    (folder / "spectra.mgf").write_text("".join(records))
+    (folder / "structures.smi").write_text("\n".join(["smiles name", *SIMPLE, *AWKWARD]))
+    return folder

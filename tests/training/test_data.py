@@ -1,0 +1,70 @@
+import numpy as np
+import pytest
+
+from frigid import InputError
+from frigid.chemistry.molecules import fingerprint, inchikey, parse_smiles, skeleton
+from frigid.denoiser.tokens import HYDROGENS
+from frigid_training.data.noise import FingerprintNoise, unpack
+from frigid_training.data.spectra import read_library
+from frigid_training.data.structures import Encoding, encode
+from frigid_training.recipe import load_recipe
+from frigid_training.run import Run
+from samples import AWKWARD, SIMPLE, invented_spectrum, mgf
+
+
+def key(smiles):
+    return inchikey(parse_smiles(smiles))
+
+
+@pytest.mark.parametrize("cuts", ["none", "brics"])
+@pytest.mark.parametrize("kind", ["atom", "symbol"])
+def test_encoding_keeps_the_molecule(cuts, kind):
+    for smiles in AWKWARD:
+        text = HYDROGENS.sub("", encode(smiles, Encoding(cuts, kind)).tokens).replace(" ", "")
+        assert key(text) == key(smiles)
+
+
+@pytest.mark.parametrize("smiles", ["smiles", "CC.O", "CC(=O)[O-]", "*CC", ""])
+def test_only_neutral_molecules_are_encoded(smiles):
+    assert encode(smiles, Encoding("none", "atom")) is None
+
+
+def test_excluded_and_validation_compounds_train_nothing(tiny_data, tmp_path):
+    (tmp_path / "keys.txt").write_text(f"\ufeff{key(SIMPLE[1])}\r\n\r\n")
+    recipe = load_recipe("tiny", (f"data.exclude=['{tmp_path / 'keys.txt'}']",))
+    run = Run(recipe, tiny_data, tmp_path)
+    decode = run.corpus.vocabulary.decode
+    structures = {key(decode(ids)) for shelf in run.corpus.shelves for ids in shelf.tokens}
+    trained = structures | {key(compound.smiles) for compound in run.library.train}
+    assert key(SIMPLE[2]) in structures
+    assert not trained & {key(smiles) for smiles in [SIMPLE[1], *SIMPLE[::7]]}
+
+
+def test_a_library_without_folds_is_split_by_compound(tmp_path):
+    path, peaks = tmp_path / "library.mgf", load_recipe("tiny").mist.network.peaks
+    path.write_text("".join(mgf(invented_spectrum(s), SMILES=s) for s in SIMPLE * 2))
+    library = read_library([path], peaks, 30, set())
+    assert len(library.train) > 5 * len(library.val) > 0
+    assert library.held_out == {skeleton(key(compound.smiles)) for compound in library.val}
+
+    path.write_text(mgf(invented_spectrum("CCO")))
+    with pytest.raises(InputError, match="0 training"):
+        read_library([path], peaks, 30, set())
+
+
+def test_noise_copies_the_error_counts_of_a_real_prediction(tiny_data, tmp_path):
+    truth = fingerprint(parse_smiles(AWKWARD[1]))
+    on, off = np.flatnonzero(truth), np.flatnonzero(~truth)
+    predicted = np.zeros(4096)
+    predicted[on[: len(on) // 2]], predicted[off[: len(on)]] = 0.9, 0.3
+    noise = FingerprintNoise.measure(predicted[None], truth[None], (0.2, 0.8), np.full(4096, 0.01))
+
+    shelf = Run(load_recipe("tiny"), tiny_data, tmp_path).corpus.shelves[8]
+    rows = np.arange(len(shelf.weight))
+    bits, levels = noise.apply(shelf, rows, 0, np.random.default_rng(0))
+    true_bits = unpack(shelf.fingerprints).astype(bool)
+    is_true, size = np.take_along_axis(true_bits, bits, axis=1), true_bits.sum(axis=1)
+    assert is_true[levels == 2].all()
+    assert not is_true[levels == 1].any()
+    assert ((levels == 1).sum(axis=1) == size).all()
+    assert (abs((levels == 2).sum(axis=1) - size / 2) <= 1).all()
