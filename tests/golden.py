@@ -8,6 +8,7 @@ from samples import ROOT
 
 REFERENCE = ROOT.parent / "shared" / "reference"
 FRIGID, SCALED_MIST = REFERENCE / "golden" / "frigid", REFERENCE / "golden" / "mist-2026-10"
+ICEBERG = REFERENCE / "golden" / "iceberg"
 
 needs_golden = pytest.mark.skipif(
     not REFERENCE.is_dir(), reason="the authors' golden data is not in ../shared/reference"

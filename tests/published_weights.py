@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 import golden
 from frigid_training.networks.denoiser import Denoiser
+from frigid_training.networks.iceberg import Iceberg, IcebergConfig
 from frigid_training.networks.mist import Mist
 from frigid_training.recipe import load_recipe
 
@@ -119,4 +120,64 @@ def load_denoiser():
     config = replace(PAPER.denoiser.network, width=32, heads=4, layers=3, feed_forward=80)
     network = Denoiser(config, golden.published_tokens())
     network.load_state_dict(weights)
+    return network.eval()
+
+
+ICEBERG_NAMES = {
+    r"^gnn\.input_project": "encoder.project",
+    r"^gnn\.gnn\.model\.gru\.(\w+)_ih": r"encoder.input_gates.\1",
+    r"^gnn\.gnn\.model\.gru\.(\w+)_hh": r"encoder.state_gates.\1",
+    "^adduct_embedder": "encoder.adducts",
+    r"^output_map\.output_layer": "head",
+    r"^(output_map|intermediate_out)\.input_layer": "from_fragment",
+    r"^intermediate_out\.output_layer": "mix",
+    "^output_map": "value",
+    "^isomer_attn_out": "attention",
+    "^trans_layers": "layers",
+    r"self_attn\.in_proj_": "qkv.",
+    r"self_attn\.out_proj": "out",
+    "linear1": "up",
+    "linear2": "down",
+    "norm1": "attention_norm",
+    "norm2": "feed_norm",
+}
+
+
+def load_iceberg(pair):
+    fixed = re.compile(r"^(root_module|broken_|collision_|instrument_|embedder|inten_buckets)")
+    ours, sizes = {}, []
+    for number, name, third in (1, "generator", "from_atom"), (2, "intensity", "from_mean"):
+        stored = torch.load(
+            golden.ICEBERG / f"iceberg_{pair}_model{number}.ckpt", weights_only=True
+        )
+        weights = {k: v for k, v in stored["state_dict"].items() if not fixed.search(k)}
+        for part in ("weight", "bias"):
+            by_order = [weights.pop(f"gnn.gnn.model.linears.{i}.{part}") for i in range(4)]
+            weights[f"encoder.message.{part}"] = torch.cat(by_order[1:])
+        weights = rename(weights, ICEBERG_NAMES)
+        joined = weights["from_fragment.weight"]
+        width = len(joined)
+        weights[f"{third}.weight"] = joined[:, 2 * width : 3 * width]
+        weights["from_fragment.weight"] = torch.cat(
+            [joined[:, : 2 * width], joined[:, 3 * width :]], dim=1
+        )
+        ours |= {f"{name}.{key}": value for key, value in weights.items()}
+        sizes.append(stored["hyper_parameters"])
+    paper, (first, second) = PAPER.iceberg.network, sizes
+    instruments = ("Orbitrap", "QTOF", "Unknown")[
+        : len(stored["state_dict"]["instrument_embedder"])
+    ]
+    config = IcebergConfig(
+        replace(paper.settings, instruments=instruments, walk_steps=first["pe_embed_k"]),
+        replace(paper.generator, width=first["hidden_size"], steps=first["layers"]),
+        replace(
+            paper.intensity,
+            width=second["hidden_size"],
+            steps=second["gnn_layers"],
+            layers=second["frag_set_layers"],
+            feed_forward=4 * second["hidden_size"],
+        ),
+    )
+    network = Iceberg(config)
+    network.load_state_dict(ours)
     return network.eval()

@@ -16,10 +16,13 @@ from frigid.backends import self_test
 from frigid.errors import BundleError, InputError
 from frigid_export import conversion, graphs
 from frigid_export.calibration import step_inputs
+from frigid_export.iceberg_graphs import iceberg_graphs
 from frigid_export.quantisation import to_int8
 from frigid_training import checkpoints
 
 log = logging.getLogger(__name__)
+
+_OPTIONAL = bundle.STEP_INT8, bundle.GENERATOR, bundle.INTENSITY
 
 
 def export_bundle(source: Path, target: Path) -> None:
@@ -37,7 +40,7 @@ def export_bundle(source: Path, target: Path) -> None:
             _write(source, new)
         if target.exists():
             # What the user keeps beside the bundle's own files, such as a model card, moves along.
-            for name in present - {bundle.STEP_INT8, *(path.name for path in new.iterdir())}:
+            for name in present - {*_OPTIONAL, *(path.name for path in new.iterdir())}:
                 (target / name).rename(new / name)
             target.rename(old)
         new.rename(target)
@@ -50,8 +53,15 @@ def _write(source: Path, folder: Path) -> None:
     np.save(folder / bundle.LEXICON, mist.lexicon.numpy())
     (folder / bundle.VOCABULARY).write_bytes(msgspec.json.encode(header.tokens))
 
+    specs, simulator = graphs.all_graphs(mist, denoiser), None
+    origins = {checkpoints.MIST: mist_header.origin, checkpoints.DENOISER: header.origin}
+    if (source / checkpoints.ICEBERG).exists():
+        iceberg, iceberg_header = checkpoints.load_iceberg(source)
+        specs += iceberg_graphs(iceberg)
+        simulator, origins[checkpoints.ICEBERG] = iceberg.config.settings, iceberg_header.origin
+
     answers: dict[str, Array] = {}
-    for spec in graphs.all_graphs(mist, denoiser):
+    for spec in specs:
         log.info("Exporting %s", spec.file)
         model, cases = conversion.to_onnx(spec), conversion.cases(spec)
         _write_graph(model, cases, folder / spec.file)
@@ -65,12 +75,11 @@ def _write(source: Path, folder: Path) -> None:
     manifest = bundle.Manifest(
         format=bundle.FORMAT,
         name=header.origin.recipe,
-        licence="; ".join(dict.fromkeys([mist_header.origin.licence, header.origin.licence])),
+        licence="; ".join(dict.fromkeys(origin.licence for origin in origins.values())),
         provenance={
             "exporter": f"frigid-ms {version('frigid-ms')}, torch {torch.__version__}",
-            "mist": mist_header.origin.training,
-            "denoiser": header.origin.training,
-            **{n: bundle.checksum(source / n) for n in (checkpoints.MIST, checkpoints.DENOISER)},
+            **{Path(name).stem: origin.training for name, origin in origins.items()},
+            **{name: bundle.checksum(source / name) for name in origins},
         },
         max_heavy_atoms=header.max_heavy_atoms,
         peaks=mist.config.peaks,
@@ -79,6 +88,7 @@ def _write(source: Path, folder: Path) -> None:
             config.elements, config.thresholds, config.max_length, graphs.memory_shape(denoiser)
         ),
         files={path.name: bundle.checksum(path) for path in sorted(folder.iterdir())},
+        iceberg=simulator,
     )
     (folder / bundle.MANIFEST).write_bytes(
         msgspec.json.format(msgspec.json.encode(manifest)) + b"\n"

@@ -1,4 +1,4 @@
-"""The three graphs of a bundle: what each computes, and which of its axes are free."""
+"""MIST's and the denoiser's graphs: what each computes, and which of its axes are free."""
 
 from collections.abc import Callable
 from dataclasses import dataclass

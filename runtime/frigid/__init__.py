@@ -3,7 +3,7 @@
 from frigid.elucidator import Elucidator
 from frigid.errors import BundleError, FrigidError, InputError, ServiceError
 from frigid.formats import read_spectra
-from frigid.result import Candidate, Result, Status
+from frigid.result import Candidate, ExplainedPeak, Result, SimulatedPeak, Simulation, Status
 from frigid.service.client import Client
 from frigid.spectrum import Spectrum, Unreadable
 
@@ -12,10 +12,13 @@ __all__ = [
     "Candidate",
     "Client",
     "Elucidator",
+    "ExplainedPeak",
     "FrigidError",
     "InputError",
     "Result",
     "ServiceError",
+    "SimulatedPeak",
+    "Simulation",
     "Spectrum",
     "Status",
     "Unreadable",

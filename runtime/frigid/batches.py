@@ -4,25 +4,28 @@ import logging
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from typing import TypeVar
 
 from frigid.errors import FrigidError, InputError
 from frigid.result import Result, Status
 from frigid.spectrum import Spectrum, Unreadable
+
+T = TypeVar("T")
+U = TypeVar("U")
 
 log = logging.getLogger(__name__)
 
 _AHEAD = 4  # queries read for each worker, so that one slow spectrum leaves none of them idle
 
 
-def answer_all(
-    answer: Callable[[Spectrum], Result], queries: Iterable[Spectrum | Unreadable], workers: int
-) -> Iterator[Result]:
+def in_order(answer: Callable[[T], U], queries: Iterable[T], workers: int) -> Iterator[U]:
+    """Like `map`, in threads, and reading only a little ahead."""
     pool = ThreadPoolExecutor(workers, "frigid-query")
-    pending: deque[Future[Result]] = deque()
+    pending: deque[Future[U]] = deque()
     try:
         try:
             for query in queries:
-                pending.append(pool.submit(_answer_one, answer, query))
+                pending.append(pool.submit(answer, query))
                 while pending and (len(pending) >= _AHEAD * workers or pending[0].done()):
                     yield pending.popleft().result()
         except InputError:  # The file broke off. What was read of it still gets its answers.
@@ -33,7 +36,7 @@ def answer_all(
         pool.shutdown(cancel_futures=True)
 
 
-def _answer_one(answer: Callable[[Spectrum], Result], query: Spectrum | Unreadable) -> Result:
+def answer_or_explain(answer: Callable[[Spectrum], Result], query: Spectrum | Unreadable) -> Result:
     if isinstance(query, Unreadable):
         return Result(query.id, Status.REFUSED, query.message)
     try:

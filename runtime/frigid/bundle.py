@@ -9,6 +9,7 @@ from typing import Self
 import msgspec
 
 from frigid.errors import BundleError
+from frigid.iceberg.settings import IcebergSettings
 from frigid.mist.peaks import PeakSettings
 from frigid.settings import Settings
 
@@ -16,6 +17,7 @@ FORMAT = 1
 MANIFEST = "manifest.json"
 MIST, CONDITIONER, STEP, STEP_INT8 = "mist.onnx", "conditioner.onnx", "step.onnx", "step.int8.onnx"
 VOCABULARY, LEXICON, LENGTH = "vocabulary.json", "lexicon.npy", "length.npz"
+GENERATOR, INTENSITY = "generator.onnx", "intensity.onnx"
 KNOWN_ANSWERS = "known-answers.npz"
 _REQUIRED = (MIST, CONDITIONER, STEP, VOCABULARY, LEXICON, LENGTH, KNOWN_ANSWERS)
 _REMEDY = "copy the bundle again, or make it with `make export`"
@@ -39,6 +41,7 @@ class Manifest(Settings, frozen=True):
     threshold: float  # A bit counts as predicted from this probability on.
     denoiser: DenoiserSettings
     files: dict[str, str]  # SHA-256 by name
+    iceberg: IcebergSettings | None = None
 
 
 class _Versioned(msgspec.Struct):
@@ -55,7 +58,8 @@ class Bundle:
         """Read the manifest and check every file against it. The default is the starter."""
         folder = _starter() if folder is None else Path(folder)
         manifest = _read_manifest(folder / MANIFEST)
-        for name in {*_REQUIRED, *manifest.files}:
+        simulator = (GENERATOR, INTENSITY) if manifest.iceberg else ()
+        for name in {*_REQUIRED, *simulator, *manifest.files}:
             if not (folder / name).is_file():
                 raise BundleError(f"{folder / name} is missing: {_REMEDY}")
             if checksum(folder / name) != manifest.files.get(name):

@@ -3,14 +3,14 @@
 import os
 from concurrent.futures import ThreadPoolExecutor
 
-from frigid import pipeline
+from frigid import pipeline, simulating
 from frigid.arrays import Floats
 from frigid.backends import open_backend
 from frigid.bundle import Bundle
 from frigid.errors import FrigidError, InputError
 from frigid.model import Model
-from frigid.options import Options
-from frigid.result import Result
+from frigid.options import Acquisition, Options
+from frigid.result import Result, Simulation
 from frigid.spectrum import Spectrum
 from frigid.verbs import Verbs
 
@@ -48,6 +48,9 @@ class Elucidator(Verbs):
 
     def _fingerprint(self, spectrum: Spectrum) -> Floats:
         return pipeline.predict_fingerprint(self._loaded(), spectrum)[1]
+
+    def _simulate(self, smiles: str, acquisition: Acquisition) -> Simulation:
+        return simulating.simulate_smiles(self._loaded(), smiles, acquisition)
 
     def _loaded(self) -> Model:
         if self._model is None:

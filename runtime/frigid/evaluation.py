@@ -10,12 +10,14 @@ from rdkit import Chem
 
 from frigid.arrays import Floats
 from frigid.chemistry import molecules
-from frigid.result import Result
+from frigid.result import Result, Simulation
+from frigid.spectrum import Spectrum
 
 DEPTHS = (1, 10)
 _TANIMOTO_BITS = 2048
 _MCES_THRESHOLD = 15
 _MCES_WITHOUT_CANDIDATE = 100.0
+_BIN = 0.1
 _Z = 1.96
 _RESAMPLES = 2000
 
@@ -55,6 +57,16 @@ def measure(result: Result, truth: Chem.Mol, with_mces: bool) -> dict[str, bool 
 
 def fingerprint_similarity(probabilities: Floats, threshold: float, truth: Chem.Mol) -> float:
     return float(molecules.tanimoto(probabilities >= threshold, molecules.fingerprint(truth)))
+
+
+def binned_cosine(simulation: Simulation, spectrum: Spectrum) -> float:
+    """On square-root intensities in 0.1 Da bins, each of which holds its strongest peak."""
+    size = int(spectrum.precursor_mz / _BIN) + int(1 / _BIN)
+    a, b = vectors = np.zeros((2, size + 1))
+    for vector, peaks in zip(vectors, (simulation, spectrum), strict=True):
+        bins = np.minimum(peaks.mz / _BIN, size).astype(int)
+        np.maximum.at(vector, bins, np.sqrt(peaks.intensity) * (bins < size))
+    return float(a @ b / max(np.linalg.norm(a) * np.linalg.norm(b), 1e-30))
 
 
 def summarise(rows: Sequence[dict[str, bool | float]]) -> dict[str, Estimate]:

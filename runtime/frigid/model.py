@@ -14,6 +14,7 @@ from frigid.denoiser.length import LengthModel
 from frigid.denoiser.network import Denoiser
 from frigid.denoiser.vocabulary import Vocabulary
 from frigid.errors import BundleError, InputError
+from frigid.iceberg.network import Iceberg
 from frigid.mist.network import Mist
 from frigid.search.grammar import Grammar
 
@@ -27,6 +28,7 @@ class Model:
     denoiser: Denoiser
     length: LengthModel
     grammar: Grammar
+    iceberg: Iceberg | None
 
     @classmethod
     def load(cls, bundle: Bundle, backend: Backend, precision: str, workers: Executor) -> Self:
@@ -44,6 +46,10 @@ class Model:
 
         step = graph(files.STEP, _choose_precision(precision, manifest))
         tokens = msgspec.json.decode((folder / files.VOCABULARY).read_bytes(), type=list[str])
+        iceberg = None
+        if manifest.iceberg:
+            pair = graph(files.GENERATOR), graph(files.INTENSITY)
+            iceberg = Iceberg(*pair, manifest.iceberg, backend.molecules_per_run, workers.map)
         return cls(
             manifest,
             Mist(graph(files.MIST), manifest.peaks, np.load(folder / files.LEXICON)),
@@ -52,6 +58,7 @@ class Model:
             ),
             LengthModel.load(folder / files.LENGTH),
             Grammar.of(Vocabulary(tokens, manifest.denoiser.elements)),
+            iceberg,
         )
 
 

@@ -2,7 +2,10 @@
 
 from dataclasses import dataclass
 from numbers import Integral
+from typing import Self
 
+from frigid.chemistry.adducts import parse_adduct
+from frigid.conditions import Energy, standard_energy, standard_instrument
 from frigid.errors import InputError
 
 MAX_TOP_K = 1000
@@ -40,3 +43,24 @@ class Options:
         ):
             if not (isinstance(value, Integral) and least <= int(value) <= most):
                 raise InputError(f"{name} is {value!r}: give a whole number from {least} to {most}")
+
+
+@dataclass(frozen=True)
+class Acquisition:
+    """The measurement to simulate, in standard spelling."""
+
+    adduct: str = "[M+H]+"
+    collision_energy: str | None = None
+    instrument: str | None = None
+
+    @classmethod
+    def of(cls, adduct: str, collision_energy: Energy, instrument: str | None) -> Self:
+        """Unlike a file's, a caller's energy or instrument is an error if it means nothing."""
+        energy, kind = standard_energy(collision_energy), standard_instrument(instrument)
+        if isinstance(collision_energy, str) and collision_energy and not energy:
+            raise InputError(
+                f"cannot read collision_energy {collision_energy!r}: give 35 or NCE 30"
+            )
+        if instrument and not kind:
+            raise InputError(f"there is no instrument {instrument!r}: give Orbitrap, QTOF or none")
+        return cls(parse_adduct(adduct).name, energy, kind)

@@ -10,6 +10,7 @@ from frigid.result import Result, Status
 from frigid.search import ranking
 from frigid.search.constrained import sample_constrained
 from frigid.search.constraints import Constraints
+from frigid.search.evidence import with_evidence
 from frigid.search.published import sample_published
 from frigid.search.samples import decode_leniently, decode_strictly, pool_samples
 from frigid.spectrum import Spectrum
@@ -42,6 +43,8 @@ def elucidate(model: Model, spectrum: Spectrum, options: Options) -> Result:
         scores = ranking.likelihood_scores(pool, fingerprint)
 
     candidates = ranking.best_candidates(pool, scores, options.top_k)
+    if model.iceberg:
+        candidates = with_evidence(candidates, spectrum, query.ion.adduct, model.iceberg)
     return Result(
         id=spectrum.id,
         status=Status.OK if candidates else Status.NO_CANDIDATES,

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from frigid.chemistry.adducts import KNOWN, Adduct, parse_adduct
+from frigid.chemistry.adducts import KNOWN, Adduct, adduct_index, parse_adduct
 from frigid.chemistry.formula import Formula
 from frigid.errors import InputError
 from frigid.mist.inputs import Ion
@@ -29,12 +29,8 @@ def make_query(spectrum: Spectrum, settings: PeakSettings, max_heavy_atoms: int)
             f"{formula} holds {', '.join(unknown)}, and this bundle knows only "
             f"{', '.join(settings.elements)}: use one that was trained on such compounds"
         )
-    if not 2 <= formula.heavy_atoms <= max_heavy_atoms:
-        raise InputError(
-            f"{formula} has {formula.heavy_atoms} heavy atoms, and this bundle covers 2 to "
-            f"{max_heavy_atoms}: use one that was trained on such compounds"
-        )
-    adduct = _fitting_adduct(spectrum, formula, [parse_adduct(a) for a in settings.adducts])
+    require_size(formula, max_heavy_atoms)
+    adduct = _fitting_adduct(spectrum, formula, settings.adducts)
     # Each hypervalent P or S can hold more monovalent atoms than its lowest valence allows.
     if formula.unsaturation % 2 or formula.unsaturation < -2 * formula["P"] - 4 * formula["S"]:
         raise InputError(
@@ -44,6 +40,14 @@ def make_query(spectrum: Spectrum, settings: PeakSettings, max_heavy_atoms: int)
     return Query(formula, Ion(formula.counts(settings.elements), adduct, fragments))
 
 
+def require_size(formula: Formula, max_heavy_atoms: int) -> None:
+    if not 2 <= formula.heavy_atoms <= max_heavy_atoms:
+        raise InputError(
+            f"{formula} has {formula.heavy_atoms} heavy atoms, and this bundle covers 2 to "
+            f"{max_heavy_atoms}: use one that was trained on such compounds"
+        )
+
+
 def require_accurate_masses(spectrum: Spectrum) -> None:
     if (spectrum.mz.round(1) == spectrum.mz).all():
         raise InputError(
@@ -51,17 +55,12 @@ def require_accurate_masses(spectrum: Spectrum) -> None:
         )
 
 
-def _fitting_adduct(spectrum: Spectrum, formula: Formula, covered: list[Adduct]) -> Adduct:
+def _fitting_adduct(spectrum: Spectrum, formula: Formula, covered: tuple[str, ...]) -> Adduct:
     precursor = spectrum.precursor_mz
     tolerance = _ROUNDED_TOLERANCE if round(precursor, 2) == precursor else _PRECURSOR_TOLERANCE
-    allowed = covered
+    allowed = [parse_adduct(name) for name in covered]
     if spectrum.adduct:
-        allowed = [parse_adduct(spectrum.adduct)]
-        if allowed[0] not in covered:
-            raise InputError(
-                f"this bundle does not cover {spectrum.adduct}: "
-                f"use a spectrum of {', '.join(map(str, covered))}"
-            )
+        allowed = [allowed[adduct_index(parse_adduct(spectrum.adduct), covered)]]
 
     def fits(adduct: Adduct) -> bool:
         return abs(formula.mass + adduct.mass - precursor) <= tolerance

@@ -3,12 +3,26 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
+import numpy as np
+
+from frigid.arrays import Floats
+
 
 class Status(StrEnum):
     OK = "ok"
     NO_CANDIDATES = "no_candidates"  # The search ran, and found no molecule of the formula.
     REFUSED = "refused"  # The input is at fault, or outside what the bundle covers.
     FAILED = "failed"  # The program is at fault.
+
+
+@dataclass(frozen=True)
+class ExplainedPeak:
+    """A measured peak that a candidate's simulated spectrum has too."""
+
+    mz: float
+    formula: str  # of the ion
+    atoms: tuple[int, ...]  # counted from 0 along the candidate's SMILES
+    error_ppm: float  # measured less calculated
 
 
 @dataclass(frozen=True)
@@ -22,6 +36,8 @@ class Candidate:
     score: float
     confidence: float | None = None  # None unless the bundle is calibrated
     source: str = "diffusion"
+    similarity: float | None = None  # to the measured spectrum; None if it was not simulated
+    peaks: tuple[ExplainedPeak, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -34,3 +50,34 @@ class Result:
     candidates: tuple[Candidate, ...] = ()
     samples: int = 0  # asked of the sampler
     matching_samples: int = 0  # those that were a molecule of the formula
+
+
+@dataclass(frozen=True)
+class SimulatedPeak:
+    mz: float
+    intensity: float  # linear, with 1 for the base peak
+    formula: str  # of the ion
+    atoms: tuple[int, ...]  # counted from 0 along the SMILES, without hydrogens
+
+
+@dataclass(frozen=True)
+class Simulation:
+    smiles: str  # as it was given
+    formula: str
+    adduct: str
+    precursor_mz: float
+    peaks: tuple[SimulatedPeak, ...]  # by rising m/z
+    collision_energy: str | None = None
+    instrument: str | None = None
+
+    @property
+    def mz(self) -> Floats:
+        return np.array([peak.mz for peak in self.peaks])
+
+    @property
+    def intensity(self) -> Floats:
+        return np.array([peak.intensity for peak in self.peaks])
+
+    @property
+    def atoms(self) -> list[tuple[int, ...]]:
+        return [peak.atoms for peak in self.peaks]

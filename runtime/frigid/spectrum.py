@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 from frigid.arrays import Floats
 from frigid.chemistry.adducts import parse_adduct
 from frigid.chemistry.formula import Formula
+from frigid.conditions import Energy, standard_energy, standard_instrument
 from frigid.errors import InputError
 
 MAX_PEAKS = 100_000
@@ -18,7 +19,8 @@ class Spectrum:
     """A centroided tandem mass spectrum.
 
     `formula` is that of the neutral molecule. Without an `adduct`, the one that fits the formula
-    and the precursor is taken. Both are kept in one standard spelling.
+    and the precursor is taken. `collision_energy` is a number of eV, several, or text such as
+    ``NCE 30``. These and the `instrument` are kept in one standard spelling.
     """
 
     mz: Floats
@@ -27,6 +29,8 @@ class Spectrum:
     adduct: str | None
     formula: str | None
     id: str
+    collision_energy: str | None
+    instrument: str | None
 
     def __init__(
         self,
@@ -36,6 +40,8 @@ class Spectrum:
         adduct: str | None = None,
         formula: str | None = None,
         id: str = "",
+        collision_energy: Energy = None,
+        instrument: str | None = None,
     ) -> None:
         masses, heights = _column(mz, "m/z"), _column(intensity, "intensity")
         if len(masses) != len(heights):
@@ -59,6 +65,8 @@ class Spectrum:
             adduct=parse_adduct(adduct).name if adduct else None,
             formula=str(Formula.parse(formula)) if formula else None,
             id=str(id),
+            collision_energy=standard_energy(collision_energy),
+            instrument=standard_instrument(instrument),
         )
 
 
@@ -68,6 +76,12 @@ class Unreadable:
 
     id: str
     message: str
+
+
+def readable(spectrum: Spectrum | Unreadable) -> Spectrum:
+    if isinstance(spectrum, Unreadable):
+        raise InputError(spectrum.message)
+    return spectrum
 
 
 def _column(values: ArrayLike, name: str) -> Floats:

@@ -20,7 +20,7 @@ PLAIN_OPERATIONS = """
     Abs Add And Cast Clip Concat Constant ConstantOfShape Div Equal Expand Floor Gather Gelu Gemm
     Greater GreaterOrEqual LayerNormalization Less LessOrEqual MatMul Min Mul Not Or Pad Range
     ReduceMax ReduceMin ReduceSum Relu Reshape Shape Sigmoid Slice Softmax Split Squeeze Sub
-    Transpose Unsqueeze Where
+    Cos Sin Tanh Transpose Unsqueeze Where
 """
 
 
@@ -32,8 +32,8 @@ def folder(request):
 
 
 def test_graphs_hold_only_plain_operations_and_no_paths(folder):
-    for name in (bundle.MIST, bundle.CONDITIONER, bundle.STEP):
-        model = onnx.load(folder / name)
+    for path in set(folder.glob("*.onnx")) - {folder / bundle.STEP_INT8}:
+        model = onnx.load(path)
         assert {node.op_type for node in model.graph.node} <= set(PLAIN_OPERATIONS.split())
         assert b'.py"' not in model.SerializeToString()
 

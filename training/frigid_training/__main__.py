@@ -9,7 +9,12 @@ from frigid.console import run_command
 from frigid_training.recipe import load_recipe
 from frigid_training.run import Run
 
-_STAGES = {"mist": Run.train_mist, "length": Run.train_length, "denoiser": Run.train_denoiser}
+_STAGES = {
+    "mist": Run.train_mist,
+    "length": Run.train_length,
+    "denoiser": Run.train_denoiser,
+    "iceberg": Run.train_iceberg,
+}
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

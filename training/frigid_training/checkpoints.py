@@ -14,11 +14,12 @@ from frigid.errors import InputError
 from frigid.files import replacing
 from frigid.settings import Settings
 from frigid_training.networks.denoiser import Denoiser
+from frigid_training.networks.iceberg import Iceberg, IcebergConfig
 from frigid_training.networks.layers import DenoiserConfig
 from frigid_training.networks.mist import Mist, MistConfig
 
 FORMAT = 1
-MIST, DENOISER, LENGTH = "mist.pt", "denoiser.pt", "length.npz"
+MIST, DENOISER, LENGTH, ICEBERG = "mist.pt", "denoiser.pt", "length.npz", "iceberg.pt"
 
 
 class Origin(Settings, frozen=True):
@@ -40,10 +41,15 @@ class DenoiserHeader(Settings, frozen=True):
     origin: Origin
 
 
-Header = TypeVar("Header", MistHeader, DenoiserHeader)
+class IcebergHeader(Settings, frozen=True):
+    config: IcebergConfig
+    origin: Origin
 
 
-def save(path: Path, header: MistHeader | DenoiserHeader, network: nn.Module) -> None:
+Header = TypeVar("Header", bound=Settings)
+
+
+def save(path: Path, header: Settings, network: nn.Module) -> None:
     """Parameters are rounded to float16, which halves the checkpoint and the bundle."""
     weights = network.state_dict() | {k: v.detach().half() for k, v in network.named_parameters()}
     content = {"format": FORMAT, "header": msgspec.to_builtins(header), "weights": weights}
@@ -86,5 +92,12 @@ def load_mist(folder: Path) -> tuple[Mist, MistHeader]:
 def load_denoiser(folder: Path) -> tuple[Denoiser, DenoiserHeader]:
     header, weights = _read(folder / DENOISER, DenoiserHeader)
     network = Denoiser(header.config, header.tokens)
+    network.load_state_dict(weights)
+    return network.eval(), header
+
+
+def load_iceberg(folder: Path) -> tuple[Iceberg, IcebergHeader]:
+    header, weights = _read(folder / ICEBERG, IcebergHeader)
+    network = Iceberg(header.config)
     network.load_state_dict(weights)
     return network.eval(), header

@@ -8,6 +8,8 @@ from torch import Tensor, nn
 from frigid.denoiser.vocabulary import MASK
 from frigid_training.networks.mist import Mist
 
+_FOR_THE_LOSS = ("target", "weight", "bins")
+
 
 def fingerprint_cross_entropy(network: Callable[..., Tensor], batch: dict[str, Tensor]) -> Tensor:
     """Nats per fingerprint. Its optimum is calibrated, which ranking by likelihood needs."""
@@ -36,5 +38,36 @@ def masked_tokens(network: Callable[..., Tensor], batch: dict[str, Tensor]) -> T
     return (losses * batch["weight"]).sum()
 
 
+def removed_atoms(network: Callable[..., Tensor], batch: dict[str, Tensor]) -> Tensor:
+    """Cross-entropy for each atom of each labelled fragment."""
+    losses = nn.functional.binary_cross_entropy_with_logits(
+        network(**_inputs(batch)).float(), batch["target"].float(), reduction="none"
+    )
+    return (losses * batch["weight"]).sum() / batch["weight"].sum()
+
+
+def spectrum_cosine(
+    network: Callable[..., tuple[Tensor, Tensor]], batch: dict[str, Tensor]
+) -> Tensor:
+    """One less the cosine. The target has the norm of the measured peaks that ions can match."""
+    target = batch["target"]
+    heights = bin_heights(*network(**_inputs(batch)), batch["bins"], target.shape[1])
+    return 1 - (nn.functional.normalize(heights) * target).sum(dim=1).mean()
+
+
+def bin_heights(values: Tensor, attention: Tensor, bins: Tensor, size: int) -> Tensor:
+    """[batch, size]: what `Ions.intensities` adds up to in each bin. Bin 0 is left empty."""
+    values, attention, bins = (
+        values.flatten(1).float(),
+        attention.flatten(1).float(),
+        bins.flatten(1),
+    )
+    zeros = values.new_zeros(len(bins), size)
+    top = zeros.scatter_reduce(1, bins, attention.detach(), "amax", include_self=False)
+    share = (attention - top.gather(1, bins)).exp() * (bins > 0)
+    total = zeros.scatter_add(1, bins, share)
+    return (zeros.scatter_add(1, bins, share * values) / (total + 1e-9)).sigmoid() * (total > 0)
+
+
 def _inputs(batch: dict[str, Tensor]) -> dict[str, Tensor]:
-    return {name: tensor for name, tensor in batch.items() if name not in ("target", "weight")}
+    return {name: tensor for name, tensor in batch.items() if name not in _FOR_THE_LOSS}

@@ -10,6 +10,7 @@ from frigid.denoiser.tokens import TokenKind
 from frigid.errors import InputError
 from frigid.settings import Settings
 from frigid_training.data.structures import Cuts
+from frigid_training.networks.iceberg import IcebergConfig
 from frigid_training.networks.layers import DenoiserConfig
 from frigid_training.networks.mist import MistConfig
 
@@ -76,6 +77,16 @@ class DenoiserRecipe(Settings, frozen=True):
             raise ValueError("prefix_share needs an ordered network")
 
 
+class IcebergRecipe(Settings, frozen=True):
+    network: IcebergConfig
+    generator: Optimiser
+    intensity: Optimiser
+    batch: Count
+    batches_per_step: Count
+    merged_share: Share  # of examples that pool all of an ion's energies, as an unknown one
+    instrument_dropout: Share
+
+
 class LengthRecipe(Settings, frozen=True):
     examples: Count
     stages: Count
@@ -91,6 +102,7 @@ class Recipe(Settings, frozen=True):
     mist: MistRecipe
     denoiser: DenoiserRecipe
     length: LengthRecipe
+    iceberg: IcebergRecipe
 
 
 def load_recipe(name: str, overrides: tuple[str, ...] = ()) -> Recipe:

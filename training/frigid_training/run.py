@@ -1,4 +1,4 @@
-"""A whole training run: MIST, then the length model and the denoiser."""
+"""A whole training run: MIST, the length model, the denoiser and ICEBERG."""
 
 import logging
 from dataclasses import dataclass
@@ -10,13 +10,15 @@ import torch
 
 from frigid.errors import InputError
 from frigid.files import replacing
+from frigid.settings import Settings
 from frigid_training import checkpoints
 from frigid_training.data import lists, spectra, structures
 from frigid_training.data.corpus import Corpus, build_corpus
 from frigid_training.data.noise import FingerprintNoise
 from frigid_training.fitting import Progress
-from frigid_training.recipe import DenoiserRecipe, MistRecipe, Recipe
+from frigid_training.recipe import Optimiser, Recipe
 from frigid_training.train_denoiser import train_denoiser
+from frigid_training.train_iceberg import train_iceberg
 from frigid_training.train_length import train_length
 from frigid_training.train_mist import best_threshold, bit_frequency, predict_val, train_mist
 
@@ -59,6 +61,13 @@ class Run:
         )
         checkpoints.save(self.folder / checkpoints.DENOISER, header, network)
 
+    def train_iceberg(self) -> None:
+        recipe = self.recipe
+        work = self._work_folder("iceberg", recipe.iceberg)
+        network, progress = train_iceberg(recipe.iceberg, self.library.train, recipe.seed, work)
+        header = checkpoints.IcebergHeader(network.config, self._origin(progress))
+        checkpoints.save(self.folder / checkpoints.ICEBERG, header, network)
+
     @cached_property
     def library(self) -> spectra.Library:
         data = self.recipe.data
@@ -85,13 +94,14 @@ class Run:
         ]
         return build_corpus(sources, recipe, self.library.held_out, data.max_heavy_atoms)
 
-    def _work_folder(self, name: str, stage: MistRecipe | DenoiserRecipe) -> Path:
-        """Refuse to resume under other settings. Those of the optimiser may change."""
+    def _work_folder(self, name: str, stage: Settings) -> Path:
+        """Refuse to resume under other settings. Those of an optimiser may change."""
         folder = self.folder / name
-        fixed = msgspec.to_builtins(stage) | {"optimiser": None}
+        values = msgspec.structs.asdict(stage).items()
+        fixed = {name: None if isinstance(value, Optimiser) else value for name, value in values}
         settings = msgspec.json.encode([self.recipe.seed, self.recipe.data, fixed])
         record = folder / "settings.json"
-        if (folder / "state.pt").exists() and record.read_bytes() != settings:
+        if any(folder.rglob("state.pt")) and record.read_bytes() != settings:
             raise InputError(
                 f"{folder} holds a run with other data or settings: choose another folder with -o"
             )

@@ -19,5 +19,6 @@ class Graph(Protocol):
 class Backend(Protocol):
     name: str
     slots_per_run: int  # how many token positions one run of the denoiser should compute
+    molecules_per_run: int  # and how many spectra one run of ICEBERG should simulate
 
     def load(self, path: Path) -> Graph: ...

@@ -32,6 +32,7 @@ class OnnxCpu:
 
     name = "cpu"
     slots_per_run = 128
+    molecules_per_run = 4
 
     def __init__(self) -> None:
         onnxruntime.disable_telemetry_events()

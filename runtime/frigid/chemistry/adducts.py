@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 from frigid.chemistry.formula import ELECTRON_MASS, MASSES, Formula
 from frigid.errors import InputError
@@ -60,6 +61,7 @@ KNOWN = tuple(
 )
 
 
+@lru_cache(maxsize=256)
 def parse_adduct(text: str) -> Adduct:
     """Read ``M+H``, ``[M+H]1+``, ``[M+FA-H]-`` and the like. Equal ions compare equal."""
     plain = "".join(text.split()).upper().replace("\N{MINUS SIGN}", "-").replace("\N{EN DASH}", "-")
@@ -82,6 +84,15 @@ def parse_adduct(text: str) -> Adduct:
     if not charge:
         raise unreadable
     return Adduct(change, charge, text.strip())
+
+
+@lru_cache(maxsize=64)
+def adduct_index(adduct: Adduct, names: tuple[str, ...]) -> int:
+    """Where a bundle lists the adduct."""
+    covered = [parse_adduct(name) for name in names]
+    if adduct not in covered:
+        raise InputError(f"this bundle does not cover {adduct}: use one of {', '.join(names)}")
+    return covered.index(adduct)
 
 
 def bare_ion(charge: int) -> Adduct:

@@ -9,8 +9,11 @@ from rdkit.Chem import rdFingerprintGenerator, rdMolDescriptors
 
 from frigid.arrays import Bools, Floats, Ints
 from frigid.chemistry.formula import Formula
+from frigid.errors import InputError
 
 FINGERPRINT_BITS = 4096
+MAX_SMILES = 2000
+ISOTOPE = re.compile(r"\[\d")  # in a SMILES
 
 
 def parse_smiles(smiles: str) -> Chem.Mol | None:
@@ -20,6 +23,14 @@ def parse_smiles(smiles: str) -> Chem.Mol | None:
     if molecule is None or not molecule.GetNumAtoms():
         return None
     Chem.RemoveStereochemistry(molecule)
+    return molecule
+
+
+def require_smiles(smiles: str) -> Chem.Mol:
+    if len(smiles) > MAX_SMILES:
+        raise InputError(f"the SMILES has {len(smiles)} characters, and the limit is {MAX_SMILES}")
+    if "*" in smiles or (molecule := parse_smiles(smiles)) is None:
+        raise InputError(f"cannot read the SMILES {smiles[:80]!r}: check its valences and rings")
     return molecule
 
 

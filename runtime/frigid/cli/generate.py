@@ -4,10 +4,9 @@ import sys
 from argparse import ArgumentParser, Namespace
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from contextlib import AbstractContextManager, nullcontext, suppress
+from contextlib import suppress
 from itertools import chain
 from pathlib import Path
-from typing import TextIO
 
 from frigid.cli import common
 from frigid.errors import InputError
@@ -21,8 +20,7 @@ _WRITERS = {"table": write_table, "tsv": write_tsv}
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("files", type=Path, nargs="+", metavar="FILE")
-    parser.add_argument("-o", "--output", type=Path, metavar="OUT", help="write to this file")
-    parser.add_argument("--force", action="store_true", help="replace OUT if it exists")
+    common.add_output_arguments(parser)
     parser.add_argument("--format", choices=_WRITERS, help="(default: table in a terminal, or tsv)")
     parser.add_argument(
         "--top-k", type=int, default=Options.top_k, metavar="K", help=common.DEFAULT
@@ -47,7 +45,7 @@ def run(options: Namespace) -> None:
         results = model.generate_many(
             spectra, preset=options.preset, top_k=options.top_k, seed=options.seed
         )
-        with _output(options) as file:
+        with common.open_output(options, options.files) as file:
             _WRITERS[options.format or ("table" if file.isatty() else "tsv")](
                 counted(results), file
             )
@@ -64,15 +62,3 @@ def _count(path: Path) -> int:
         for _ in records:
             count += 1
     return count
-
-
-def _output(options: Namespace) -> AbstractContextManager[TextIO]:
-    path: Path | None = options.output
-    if path is None:
-        return nullcontext(sys.stdout)
-    if path.exists() and any(map(path.samefile, options.files)):
-        raise InputError(f"{path} is also an input: choose another name")
-    try:
-        return path.open("w" if options.force else "x", encoding="utf-8", newline="")
-    except FileExistsError:
-        raise InputError(f"{path} exists: choose another name, or add --force") from None

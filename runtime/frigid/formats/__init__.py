@@ -1,12 +1,11 @@
 """Reading spectrum files, one record at a time."""
 
-import zlib
 from collections.abc import Iterator
 from os import PathLike
 from pathlib import Path
 
 from frigid.errors import InputError
-from frigid.files import open_text
+from frigid.files import ending, reading
 from frigid.formats.mgf import read_mgf
 from frigid.formats.msp import read_msp
 from frigid.formats.record import Record
@@ -19,17 +18,13 @@ _READERS = {".mgf": read_mgf, ".msp": read_msp, ".tsv": read_tsv}
 def read_records(path: str | PathLike[str]) -> Iterator[Record]:
     """Records with all their fields, known structures included: for training and evaluation."""
     path = Path(path)
-    suffix = Path(path.name.lower().removesuffix(".gz")).suffix
+    suffix = ending(path)
     if suffix not in _READERS:
         raise InputError(f"cannot read {path}: give a file that ends in {', '.join(_READERS)}")
     record = None
-    try:
-        with open_text(path) as lines:
-            for record in _READERS[suffix](lines):
-                yield record
-    except (OSError, EOFError, zlib.error) as error:
-        cause = getattr(error, "strerror", None) or error
-        raise InputError(f"cannot read {path}: {cause}. Check the path and the file") from None
+    with reading(path) as lines:
+        for record in _READERS[suffix](lines):
+            yield record
     if record is None:
         raise InputError(f"{path} holds no spectra: check that it is {suffix[1:].upper()} in UTF-8")
 

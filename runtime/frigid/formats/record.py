@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 from frigid.chemistry.adducts import parse_adduct
 from frigid.errors import InputError
@@ -15,10 +16,17 @@ _ALIASES = {
     "formula": ("formula", "molecularformula"),
     "charge": ("charge",),
     "level": ("mslevel",),
+    "energy": ("collisionenergy", "collision", "ce"),
+    "instrument": ("instrumenttype", "sourceinstrument", "instrument", "instrumentation"),
     "smiles": ("smiles",),
     "fold": ("fold",),
 }
 _ABSENT = {"", "n/a", "na", "nan", "none", "null", "unknown"}
+
+
+@lru_cache(maxsize=1024)
+def plain_key(key: str) -> str:
+    return re.sub(r"[^a-z0-9]", "", key.lower())
 
 
 @dataclass
@@ -29,7 +37,7 @@ class Record:
     fault: str | None = None
 
     def set(self, key: str, value: str) -> None:
-        self.fields[re.sub(r"[^a-z0-9]", "", key.lower())] = value.strip()
+        self.fields[plain_key(key)] = value.strip()
 
     def get(self, name: str) -> str | None:
         values = (self.fields.get(key, "") for key in _ALIASES[name])
@@ -60,6 +68,8 @@ class Record:
             adduct=self._adduct(),
             formula=self.get("formula"),
             id=name,
+            collision_energy=self.get("energy"),
+            instrument=self.get("instrument"),
         )
 
     def _adduct(self) -> str | None:

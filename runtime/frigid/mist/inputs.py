@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from frigid.arrays import Array, Floats, Ints
-from frigid.chemistry.adducts import Adduct
-from frigid.mist.peaks import Fragments, PeakSettings, adduct_index, formula_keys
+from frigid.chemistry.adducts import Adduct, adduct_index
+from frigid.mist.peaks import Fragments, PeakSettings, formula_keys
 
 _PAIRED_PEAKS = 24
 _CATION, _ANION, _LOSS, _DIFFERENCE = range(4)

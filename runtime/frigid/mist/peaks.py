@@ -7,13 +7,11 @@ from functools import lru_cache
 import numpy as np
 
 from frigid.arrays import Floats, Ints
-from frigid.chemistry.adducts import Adduct, bare_ion, parse_adduct
+from frigid.chemistry.adducts import Adduct, adduct_index, bare_ion
 from frigid.chemistry.formula import Formula
 from frigid.chemistry.subformulas import Subformulas
+from frigid.peaks import strongest, tolerance
 from frigid.settings import Settings
-
-_WEAKEST = 0.001  # on the square-root scale
-_TOLERANCE_FLOOR_MZ = 200.0  # Below this m/z the tolerance is absolute.
 
 
 class PeakSettings(Settings, frozen=True):
@@ -41,11 +39,6 @@ class Fragments:
         return Fragments(self.counts[index], self.adducts[index], self.intensity[index])
 
 
-@lru_cache(maxsize=64)
-def adduct_index(adduct: Adduct, names: tuple[str, ...]) -> int:
-    return [parse_adduct(name) for name in names].index(adduct)
-
-
 _subformulas = lru_cache(maxsize=4)(Subformulas)  # A compound's spectra tend to come together.
 
 
@@ -53,12 +46,7 @@ def explain(
     mz: Floats, intensity: Floats, formula: Formula, adduct: Adduct, settings: PeakSettings
 ) -> Fragments:
     """Give the strongest peaks their nearest sub-formula, and drop those that have none."""
-    keep = (mz <= formula.mass + adduct.mass + 1) & (intensity > 0)
-    mz, intensity = mz[keep], np.sqrt(intensity[keep] / intensity[keep].max(initial=0))
-    order = np.lexsort((mz, -intensity))[: settings.max_peaks]
-    order = order[intensity[order] > _WEAKEST]
-    mz, intensity = mz[order], intensity[order]
-
+    mz, intensity = strongest(mz, intensity, formula.mass + adduct.mass + 1, settings.max_peaks)
     carriers = [adduct]
     if settings.bare_fragments and adduct != (bare := bare_ion(adduct.charge)):
         carriers.append(bare)
@@ -68,10 +56,10 @@ def explain(
     # Two carriers can spell the same ion. Rounding lets the last, the bare one, win every time.
     best = len(carriers) - 1 - errors[::-1].round(7).argmin(axis=0)
     rows = np.arange(len(mz))
-    tolerance = settings.tolerance_ppm * 1e-6 * np.maximum(mz, _TOLERANCE_FLOOR_MZ)
+    is_explained = errors[best, rows] < tolerance(mz, settings.tolerance_ppm)
     indices = np.array([adduct_index(carrier, settings.adducts) for carrier in carriers])
     fragments = Fragments(counts[best, rows], indices[best], intensity)
-    return pool([fragments.take(np.flatnonzero(errors[best, rows] < tolerance))], settings)
+    return pool([fragments.take(np.flatnonzero(is_explained))], settings)
 
 
 def pool(parts: Sequence[Fragments], settings: PeakSettings) -> Fragments:

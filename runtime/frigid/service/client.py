@@ -9,8 +9,8 @@ import numpy as np
 
 from frigid.arrays import Floats
 from frigid.errors import InputError, ServiceError
-from frigid.options import Options
-from frigid.result import Result
+from frigid.options import Acquisition, Options
+from frigid.result import Result, Simulation
 from frigid.service import DEFAULT_ADDRESS, messages
 from frigid.spectrum import Spectrum
 from frigid.v1 import frigid_pb2 as pb
@@ -36,12 +36,16 @@ class Client(Verbs):
 
     def _generate(self, spectrum: Spectrum, options: Options) -> Result:
         request = pb.GenerateRequest(spectrum=messages.encode_spectrum(spectrum), **asdict(options))
-        return messages.decode_result(self._call(self._stub.Generate, request))
+        return messages.decode(self._call(self._stub.Generate, request), Result)
 
     def _fingerprint(self, spectrum: Spectrum) -> Floats:
         request = pb.FingerprintRequest(spectrum=messages.encode_spectrum(spectrum))
         response: pb.FingerprintResponse = self._call(self._stub.Fingerprint, request)
         return np.array(response.probabilities, dtype=np.float32)
+
+    def _simulate(self, smiles: str, acquisition: Acquisition) -> Simulation:
+        request = pb.SimulateRequest(smiles=smiles, **vars(acquisition))
+        return messages.decode(self._call(self._stub.Simulate, request), Simulation)
 
     def _call(self, method: Callable[[object], Response], request: object) -> Response:
         try:

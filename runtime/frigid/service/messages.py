@@ -1,14 +1,17 @@
 """Our values to protocol buffers and back. Fields have the same names on both sides."""
 
-from dataclasses import asdict, fields
-from typing import Any
+from dataclasses import fields
+from typing import Any, TypeVar
 
+import msgspec
 from google.protobuf.message import Message
 
 from frigid.options import Options
-from frigid.result import Candidate, Result, Status
 from frigid.spectrum import Spectrum
 from frigid.v1 import frigid_pb2 as pb
+
+T = TypeVar("T")
+M = TypeVar("M", bound=Message)
 
 
 def encode_spectrum(spectrum: Spectrum) -> pb.Spectrum:
@@ -16,28 +19,29 @@ def encode_spectrum(spectrum: Spectrum) -> pb.Spectrum:
 
 
 def decode_spectrum(message: pb.Spectrum) -> Spectrum:
-    return Spectrum(**_values(message, Spectrum))
+    return Spectrum(**_values(message))
 
 
-def decode_options(request: pb.GenerateRequest) -> Options:
-    return Options(**_values(request, Options))
+def decode_options(request: Message) -> Options:
+    given = _values(request)
+    return Options(**{f.name: given[f.name] for f in fields(Options) if f.name in given})
 
 
-def encode_result(result: Result) -> pb.GenerateResponse:
-    return pb.GenerateResponse(**asdict(result))
+def encode(value: object, kind: type[M]) -> M:
+    return kind(**msgspec.to_builtins(value))
 
 
-def decode_result(response: pb.GenerateResponse) -> Result:
-    candidates = tuple(Candidate(**_values(c, Candidate)) for c in response.candidates)
-    typed: dict[str, Any] = {"status": Status(response.status), "candidates": candidates}
-    return Result(**_values(response, Result) | typed)
+def decode(message: Message, kind: type[T]) -> T:
+    return msgspec.convert(_values(message), kind)
 
 
-def _values(message: Message, kind: type[Any]) -> dict[str, Any]:
+def _values(message: Message) -> dict[str, Any]:
     """Leaves out the optional fields that were not set, so that they take our defaults."""
-    described = message.DESCRIPTOR.fields_by_name
-    return {
-        field.name: getattr(message, field.name)
-        for field in fields(kind)
-        if not described[field.name].has_presence or message.HasField(field.name)
-    }
+    values = {}
+    for field in message.DESCRIPTOR.fields:
+        value = getattr(message, field.name)
+        if field.is_repeated:
+            values[field.name] = [*map(_values, value)] if field.message_type else value[:]
+        elif not field.has_presence or message.HasField(field.name):
+            values[field.name] = value
+    return values

@@ -10,6 +10,7 @@ import grpc
 
 from frigid.elucidator import Elucidator
 from frigid.errors import InputError, ServiceError
+from frigid.options import Acquisition
 from frigid.service import DEFAULT_ADDRESS, messages
 from frigid.v1 import frigid_pb2 as pb
 from frigid.v1 import frigid_pb2_grpc as rpc
@@ -28,7 +29,7 @@ class Service(rpc.FrigidServicer):
         with _refusing_bad_input(context):
             spectrum = messages.decode_spectrum(request.spectrum)
             options = asdict(messages.decode_options(request))
-            return messages.encode_result(self.model.generate(spectrum, **options))
+            return messages.encode(self.model.generate(spectrum, **options), pb.GenerateResponse)
 
     def Fingerprint(  # noqa: N802
         self, request: pb.FingerprintRequest, context: grpc.ServicerContext
@@ -36,6 +37,18 @@ class Service(rpc.FrigidServicer):
         with _refusing_bad_input(context):
             probabilities = self.model.fingerprint(messages.decode_spectrum(request.spectrum))
             return pb.FingerprintResponse(probabilities=probabilities.tolist())
+
+    def Simulate(  # noqa: N802
+        self, request: pb.SimulateRequest, context: grpc.ServicerContext
+    ) -> pb.SimulateResponse:
+        with _refusing_bad_input(context):
+            simulation = self.model.simulate(
+                request.smiles,
+                adduct=request.adduct or Acquisition.adduct,
+                collision_energy=request.collision_energy,
+                instrument=request.instrument,
+            )
+            return messages.encode(simulation, pb.SimulateResponse)
 
 
 @contextmanager

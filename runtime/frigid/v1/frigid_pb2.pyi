@@ -7,20 +7,24 @@ from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class Spectrum(_message.Message):
-    __slots__ = ("mz", "intensity", "precursor_mz", "adduct", "formula", "id")
+    __slots__ = ("mz", "intensity", "precursor_mz", "adduct", "formula", "id", "collision_energy", "instrument")
     MZ_FIELD_NUMBER: _ClassVar[int]
     INTENSITY_FIELD_NUMBER: _ClassVar[int]
     PRECURSOR_MZ_FIELD_NUMBER: _ClassVar[int]
     ADDUCT_FIELD_NUMBER: _ClassVar[int]
     FORMULA_FIELD_NUMBER: _ClassVar[int]
     ID_FIELD_NUMBER: _ClassVar[int]
+    COLLISION_ENERGY_FIELD_NUMBER: _ClassVar[int]
+    INSTRUMENT_FIELD_NUMBER: _ClassVar[int]
     mz: _containers.RepeatedScalarFieldContainer[float]
     intensity: _containers.RepeatedScalarFieldContainer[float]
     precursor_mz: float
     adduct: str
     formula: str
     id: str
-    def __init__(self, mz: _Optional[_Iterable[float]] = ..., intensity: _Optional[_Iterable[float]] = ..., precursor_mz: _Optional[float] = ..., adduct: _Optional[str] = ..., formula: _Optional[str] = ..., id: _Optional[str] = ...) -> None: ...
+    collision_energy: str
+    instrument: str
+    def __init__(self, mz: _Optional[_Iterable[float]] = ..., intensity: _Optional[_Iterable[float]] = ..., precursor_mz: _Optional[float] = ..., adduct: _Optional[str] = ..., formula: _Optional[str] = ..., id: _Optional[str] = ..., collision_energy: _Optional[str] = ..., instrument: _Optional[str] = ...) -> None: ...
 
 class GenerateRequest(_message.Message):
     __slots__ = ("spectrum", "preset", "top_k", "seed")
@@ -35,7 +39,7 @@ class GenerateRequest(_message.Message):
     def __init__(self, spectrum: _Optional[_Union[Spectrum, _Mapping]] = ..., preset: _Optional[str] = ..., top_k: _Optional[int] = ..., seed: _Optional[int] = ...) -> None: ...
 
 class Candidate(_message.Message):
-    __slots__ = ("rank", "smiles", "inchikey", "formula", "score", "confidence", "source")
+    __slots__ = ("rank", "smiles", "inchikey", "formula", "score", "confidence", "source", "similarity", "peaks")
     RANK_FIELD_NUMBER: _ClassVar[int]
     SMILES_FIELD_NUMBER: _ClassVar[int]
     INCHIKEY_FIELD_NUMBER: _ClassVar[int]
@@ -43,6 +47,8 @@ class Candidate(_message.Message):
     SCORE_FIELD_NUMBER: _ClassVar[int]
     CONFIDENCE_FIELD_NUMBER: _ClassVar[int]
     SOURCE_FIELD_NUMBER: _ClassVar[int]
+    SIMILARITY_FIELD_NUMBER: _ClassVar[int]
+    PEAKS_FIELD_NUMBER: _ClassVar[int]
     rank: int
     smiles: str
     inchikey: str
@@ -50,7 +56,21 @@ class Candidate(_message.Message):
     score: float
     confidence: float
     source: str
-    def __init__(self, rank: _Optional[int] = ..., smiles: _Optional[str] = ..., inchikey: _Optional[str] = ..., formula: _Optional[str] = ..., score: _Optional[float] = ..., confidence: _Optional[float] = ..., source: _Optional[str] = ...) -> None: ...
+    similarity: float
+    peaks: _containers.RepeatedCompositeFieldContainer[ExplainedPeak]
+    def __init__(self, rank: _Optional[int] = ..., smiles: _Optional[str] = ..., inchikey: _Optional[str] = ..., formula: _Optional[str] = ..., score: _Optional[float] = ..., confidence: _Optional[float] = ..., source: _Optional[str] = ..., similarity: _Optional[float] = ..., peaks: _Optional[_Iterable[_Union[ExplainedPeak, _Mapping]]] = ...) -> None: ...
+
+class ExplainedPeak(_message.Message):
+    __slots__ = ("mz", "formula", "atoms", "error_ppm")
+    MZ_FIELD_NUMBER: _ClassVar[int]
+    FORMULA_FIELD_NUMBER: _ClassVar[int]
+    ATOMS_FIELD_NUMBER: _ClassVar[int]
+    ERROR_PPM_FIELD_NUMBER: _ClassVar[int]
+    mz: float
+    formula: str
+    atoms: _containers.RepeatedScalarFieldContainer[int]
+    error_ppm: float
+    def __init__(self, mz: _Optional[float] = ..., formula: _Optional[str] = ..., atoms: _Optional[_Iterable[int]] = ..., error_ppm: _Optional[float] = ...) -> None: ...
 
 class GenerateResponse(_message.Message):
     __slots__ = ("id", "status", "message", "formula", "adduct", "candidates", "samples", "matching_samples")
@@ -83,3 +103,45 @@ class FingerprintResponse(_message.Message):
     PROBABILITIES_FIELD_NUMBER: _ClassVar[int]
     probabilities: _containers.RepeatedScalarFieldContainer[float]
     def __init__(self, probabilities: _Optional[_Iterable[float]] = ...) -> None: ...
+
+class SimulateRequest(_message.Message):
+    __slots__ = ("smiles", "adduct", "collision_energy", "instrument")
+    SMILES_FIELD_NUMBER: _ClassVar[int]
+    ADDUCT_FIELD_NUMBER: _ClassVar[int]
+    COLLISION_ENERGY_FIELD_NUMBER: _ClassVar[int]
+    INSTRUMENT_FIELD_NUMBER: _ClassVar[int]
+    smiles: str
+    adduct: str
+    collision_energy: str
+    instrument: str
+    def __init__(self, smiles: _Optional[str] = ..., adduct: _Optional[str] = ..., collision_energy: _Optional[str] = ..., instrument: _Optional[str] = ...) -> None: ...
+
+class SimulatedPeak(_message.Message):
+    __slots__ = ("mz", "intensity", "formula", "atoms")
+    MZ_FIELD_NUMBER: _ClassVar[int]
+    INTENSITY_FIELD_NUMBER: _ClassVar[int]
+    FORMULA_FIELD_NUMBER: _ClassVar[int]
+    ATOMS_FIELD_NUMBER: _ClassVar[int]
+    mz: float
+    intensity: float
+    formula: str
+    atoms: _containers.RepeatedScalarFieldContainer[int]
+    def __init__(self, mz: _Optional[float] = ..., intensity: _Optional[float] = ..., formula: _Optional[str] = ..., atoms: _Optional[_Iterable[int]] = ...) -> None: ...
+
+class SimulateResponse(_message.Message):
+    __slots__ = ("smiles", "formula", "adduct", "precursor_mz", "peaks", "collision_energy", "instrument")
+    SMILES_FIELD_NUMBER: _ClassVar[int]
+    FORMULA_FIELD_NUMBER: _ClassVar[int]
+    ADDUCT_FIELD_NUMBER: _ClassVar[int]
+    PRECURSOR_MZ_FIELD_NUMBER: _ClassVar[int]
+    PEAKS_FIELD_NUMBER: _ClassVar[int]
+    COLLISION_ENERGY_FIELD_NUMBER: _ClassVar[int]
+    INSTRUMENT_FIELD_NUMBER: _ClassVar[int]
+    smiles: str
+    formula: str
+    adduct: str
+    precursor_mz: float
+    peaks: _containers.RepeatedCompositeFieldContainer[SimulatedPeak]
+    collision_energy: str
+    instrument: str
+    def __init__(self, smiles: _Optional[str] = ..., formula: _Optional[str] = ..., adduct: _Optional[str] = ..., precursor_mz: _Optional[float] = ..., peaks: _Optional[_Iterable[_Union[SimulatedPeak, _Mapping]]] = ..., collision_energy: _Optional[str] = ..., instrument: _Optional[str] = ...) -> None: ...

@@ -47,6 +47,11 @@ class FrigidStub:
                 request_serializer=frigid_dot_v1_dot_frigid__pb2.FingerprintRequest.SerializeToString,
                 response_deserializer=frigid_dot_v1_dot_frigid__pb2.FingerprintResponse.FromString,
                 _registered_method=True)
+        self.Simulate = channel.unary_unary(
+                '/frigid.v1.Frigid/Simulate',
+                request_serializer=frigid_dot_v1_dot_frigid__pb2.SimulateRequest.SerializeToString,
+                response_deserializer=frigid_dot_v1_dot_frigid__pb2.SimulateResponse.FromString,
+                _registered_method=True)
 
 
 class FrigidServicer:
@@ -69,6 +74,13 @@ class FrigidServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def Simulate(self, request, context):
+        """The spectrum that ICEBERG predicts for one structure.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_FrigidServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -81,6 +93,11 @@ def add_FrigidServicer_to_server(servicer, server):
                     servicer.Fingerprint,
                     request_deserializer=frigid_dot_v1_dot_frigid__pb2.FingerprintRequest.FromString,
                     response_serializer=frigid_dot_v1_dot_frigid__pb2.FingerprintResponse.SerializeToString,
+            ),
+            'Simulate': grpc.unary_unary_rpc_method_handler(
+                    servicer.Simulate,
+                    request_deserializer=frigid_dot_v1_dot_frigid__pb2.SimulateRequest.FromString,
+                    response_serializer=frigid_dot_v1_dot_frigid__pb2.SimulateResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -140,6 +157,33 @@ class Frigid:
             '/frigid.v1.Frigid/Fingerprint',
             frigid_dot_v1_dot_frigid__pb2.FingerprintRequest.SerializeToString,
             frigid_dot_v1_dot_frigid__pb2.FingerprintResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Simulate(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/frigid.v1.Frigid/Simulate',
+            frigid_dot_v1_dot_frigid__pb2.SimulateRequest.SerializeToString,
+            frigid_dot_v1_dot_frigid__pb2.SimulateResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -5,11 +5,11 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from frigid.chemistry.molecules import skeleton
-from frigid.files import open_text
+from frigid.files import reading
 
 
 def first_column(path: Path) -> list[str]:
-    with open_text(path) as lines:
+    with reading(path) as lines:
         return [line.split()[0] for line in lines if line.strip()]
 
 

@@ -18,11 +18,10 @@ from frigid.arrays import Bools, Ints
 from frigid.chemistry import molecules
 from frigid.errors import InputError
 from frigid.formats import read_records
-from frigid.formats.record import Record
 from frigid.mist.inputs import Ion, mist_inputs, terms
 from frigid.mist.peaks import Fragments, PeakSettings, pool
 from frigid.query import make_query
-from frigid.spectrum import Unreadable
+from frigid.spectrum import Spectrum, readable
 from frigid_training.recipe import MistRecipe
 
 log = logging.getLogger(__name__)
@@ -35,7 +34,8 @@ _INTENSITY_JITTER = 0.2
 class Compound:
     smiles: str
     fingerprint: Bools
-    spectra: list[Ion] = field(default_factory=list)
+    measured: list[Spectrum] = field(default_factory=list)
+    spectra: list[Ion] = field(default_factory=list)  # the same, as MIST reads them
 
     def like(self, ion: Ion) -> list[Ion]:
         return [other for other in self.spectra if other.adduct == ion.adduct]
@@ -65,10 +65,13 @@ def read_library(
                 if fold != "train":
                     held_out.add(skeleton)
                 if fold in folds:
-                    ion = _ion(record, formula, peaks, max_heavy_atoms)
+                    record.set("formula", formula)
+                    spectrum = readable(record.spectrum())
+                    ion = make_query(spectrum, peaks, max_heavy_atoms).ion
                     if skeleton not in folds[fold]:
                         smiles = Chem.MolToSmiles(molecule)
                         folds[fold][skeleton] = Compound(smiles, molecules.fingerprint(molecule))
+                    folds[fold][skeleton].measured.append(spectrum)
                     folds[fold][skeleton].spectra.append(ion)
             except InputError as error:
                 skipped.append(f"{path}, line {record.line}: {error}")
@@ -88,14 +91,6 @@ def _identify(smiles: str) -> tuple[Chem.Mol, str, str]:
         raise InputError("the SMILES is missing or unreadable")
     skeleton = molecules.skeleton(molecules.inchikey(molecule))
     return molecule, skeleton, str(molecules.formula_of(molecule))
-
-
-def _ion(record: Record, formula: str, peaks: PeakSettings, max_heavy_atoms: int) -> Ion:
-    record.set("formula", formula)
-    spectrum = record.spectrum()
-    if isinstance(spectrum, Unreadable):
-        raise InputError(spectrum.message)
-    return make_query(spectrum, peaks, max_heavy_atoms).ion
 
 
 def merged(ions: Sequence[Ion], peaks: PeakSettings) -> Ion:

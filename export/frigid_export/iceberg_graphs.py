@@ -1,0 +1,92 @@
+"""ICEBERG's two graphs."""
+
+from collections.abc import Callable
+
+import numpy as np
+import torch
+from rdkit import Chem
+from torch import Tensor, nn
+
+from frigid import bundle
+from frigid.chemistry.adducts import parse_adduct
+from frigid.iceberg import inputs
+from frigid.iceberg.fragments import Growth
+from frigid.iceberg.molecule import MoleculeGraph
+from frigid.iceberg.settings import IcebergSettings
+from frigid_export.graphs import GraphSpec, Inputs
+from frigid_training.networks.iceberg import Iceberg
+
+_AXES = {
+    "atoms": {0: "batch", 1: "rows"},
+    "neighbours": {0: "batch", 1: "rows", 2: "neighbours"},
+    "pools": {0: "batch", 1: "fragments", 3: "rows"},
+    **{name: {0: "batch", 1: "fragments"} for name in ("formulas", "broken")},
+    **{name: {0: "batch"} for name in ("adduct", "energy", "instrument")},
+    **{name: {0: "batch", 1: "fragments", 2: "atoms"} for name in ("rows", "cuts")},
+}
+
+
+class _Flat(nn.Module):
+    """The exporter needs every input named in the signature."""
+
+    def __init__(self, network: nn.Module) -> None:
+        super().__init__()
+        self.network = network
+
+    def forward(
+        self,
+        atoms: Tensor,
+        neighbours: Tensor,
+        pools: Tensor,
+        formulas: Tensor,
+        broken: Tensor,
+        adduct: Tensor,
+        energy: Tensor,
+        instrument: Tensor,
+        rows: Tensor | None = None,
+        cuts: Tensor | None = None,
+    ) -> object:
+        own = {name: x for name, x in (("rows", rows), ("cuts", cuts)) if x is not None}
+        return self.network(
+            atoms=atoms,
+            neighbours=neighbours,
+            pools=pools,
+            formulas=formulas,
+            broken=broken,
+            adduct=adduct,
+            energy=energy,
+            instrument=instrument,
+            **own,
+        )
+
+
+def iceberg_graphs(iceberg: Iceberg) -> list[GraphSpec]:
+    settings = iceberg.config.settings
+    return [
+        GraphSpec(file, _Flat(network).eval(), outputs, _AXES, _examples(make, settings))
+        for file, network, outputs, make in (
+            (bundle.GENERATOR, iceberg.generator, ("logits",), inputs.generator_inputs),
+            (bundle.INTENSITY, iceberg.intensity, ("values", "attention"), inputs.intensity_inputs),
+        )
+    ]
+
+
+def _examples(
+    make: Callable[..., inputs.Inputs], settings: IcebergSettings
+) -> Callable[[int, int], Inputs]:
+    def one(index: int, length: int) -> inputs.Inputs:
+        branch = "C1=CC(C#C)C1" * (length > 1)
+        smiles = "C" * (1 + length + index % 2) + branch
+        molecule = MoleculeGraph.of(Chem.MolFromSmiles(smiles), settings.elements)
+        growth = Growth(molecule, length + 2 * (length > 1) - index % 2)
+        for _ in range(2):
+            growth.advance(np.asarray(torch.rand(len(growth.frontier), len(molecule))))
+        adduct = parse_adduct(settings.adducts[index % len(settings.adducts)])
+        condition = inputs.Condition(adduct, 17.0 * index or None, settings.instruments[-1])
+        return make(molecule, growth.fragments, condition, settings)
+
+    def example(batch: int, length: int) -> Inputs:
+        arrays = inputs.stack([one(index, length) for index in range(batch)])
+        return {name: torch.from_numpy(array) for name, array in arrays.items()}
+
+    return example

@@ -1,0 +1,1 @@
+"""The host side of ICEBERG, which simulates spectra."""

@@ -1,0 +1,103 @@
+"""Molecules to simulated peaks, each with the atoms that it comes from."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from rdkit import Chem
+
+from frigid import peaks
+from frigid.arrays import Bools, Floats, Ints
+from frigid.chemistry import molecules
+from frigid.chemistry.adducts import Adduct, adduct_index
+from frigid.chemistry.formula import Formula
+from frigid.errors import InputError
+from frigid.iceberg.inputs import Condition
+from frigid.iceberg.ions import SAME_FORMULA_PPM
+from frigid.iceberg.molecule import MoleculeGraph
+from frigid.iceberg.network import Iceberg, Prediction
+
+_MOST_PEAKS = 100
+_WEAKEST = 0.02  # of the base peak, on the square-root scale
+
+
+@dataclass(frozen=True)
+class Simulated:
+    """Peaks by rising m/z. Each has the atoms of the fragment that gives most of it."""
+
+    mz: Floats
+    intensity: Floats  # on the square-root scale, with 1 for the base peak
+    atoms: Bools  # [peaks, atoms]
+    counts: Ints  # [peaks, elements], of the ion
+    elements: tuple[str, ...]
+
+    def formula(self, peak: int) -> str:
+        return str(Formula.of(dict(zip(self.elements, self.counts[peak].tolist(), strict=True))))
+
+    def atom_indices(self, peak: int) -> tuple[int, ...]:
+        return tuple(np.flatnonzero(self.atoms[peak]).tolist())
+
+
+@dataclass(frozen=True)
+class Subject:
+    """A molecule in canonical order, so that its spelling cannot change its spectrum."""
+
+    graph: MoleculeGraph
+    order: Ints  # the graph's index for each atom as it was given
+
+    @classmethod
+    def of(cls, molecule: Chem.Mol, elements: Sequence[str]) -> Self:
+        if not molecules.is_neutral_molecule(molecule):
+            raise InputError("this is a salt, a mixture or an ion: give one neutral molecule")
+        smiles = Chem.MolToSmiles(molecule)
+        if molecules.ISOTOPE.search(smiles):
+            raise InputError("isotope labels cannot be simulated: remove them")
+        written = molecule.GetPropsAsDict(True, True)["_smilesAtomOutputOrder"]
+        return cls(MoleculeGraph.of(Chem.MolFromSmiles(smiles), elements), np.argsort(written))
+
+
+def simulate(
+    iceberg: Iceberg,
+    subjects: Sequence[Subject],
+    adduct: Adduct,
+    energies: Sequence[float | None],
+    instrument: str | None,
+) -> list[Simulated]:
+    """For each molecule one spectrum, which has each ion at its strongest over the energies."""
+    adduct_index(adduct, iceberg.settings.adducts)
+    conditions = [Condition(adduct, energy, instrument) for energy in energies]
+    found = iceberg.predict([(s.graph, condition) for s in subjects for condition in conditions])
+    each = len(conditions)
+    return [
+        _merge([_peaks(p, subject, adduct, iceberg) for p in found[i * each : (i + 1) * each]])
+        for i, subject in enumerate(subjects)
+    ]
+
+
+def _peaks(found: Prediction, subject: Subject, adduct: Adduct, iceberg: Iceberg) -> Simulated:
+    own, ions, change = iceberg.settings.elements, found.ions, dict(adduct.change)
+    elements = (*own, *sorted(set(change) - set(own)))
+    same = peaks.group(ions.mz, SAME_FORMULA_PPM)
+    lead, intensity = peaks.leaders(same, found.intensity), np.bincount(same, found.intensity)
+    atoms = found.fragments.atoms[ions.fragment[lead]]
+
+    by_atom = np.zeros((len(subject.graph), len(elements)), dtype=np.int64)
+    by_atom[:, : len(own)] = subject.graph.counts
+    gained = np.array([change.get(element, 0) for element in elements])
+    counts = atoms @ by_atom + ions.has_adduct[lead, None] * gained
+    counts[:, elements.index("H")] += ions.shift[lead]
+    is_possible = ((counts >= 0) & (counts <= by_atom.sum(axis=0) + gained)).all(axis=1)
+    intensity *= is_possible / max(intensity[is_possible].max(initial=0), 1e-30)
+    return Simulated(ions.mz[lead], intensity, atoms[:, subject.order], counts, elements)
+
+
+def _merge(parts: Sequence[Simulated]) -> Simulated:
+    mz, intensity, atoms, counts = (
+        np.concatenate([getattr(part, name) for part in parts])
+        for name in ("mz", "intensity", "atoms", "counts")
+    )
+    lead = peaks.leaders(peaks.group(mz, SAME_FORMULA_PPM), intensity)
+    kept = lead[np.sort(np.argsort(-intensity[lead], kind="stable")[:_MOST_PEAKS])]
+    kept = kept[intensity[kept] >= _WEAKEST]
+    return Simulated(mz[kept], intensity[kept], atoms[kept], counts[kept], parts[0].elements)

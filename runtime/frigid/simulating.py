@@ -1,0 +1,33 @@
+"""The reverse of the method: from a structure to its spectrum."""
+
+from frigid.chemistry import molecules
+from frigid.chemistry.adducts import parse_adduct
+from frigid.conditions import electronvolts
+from frigid.errors import InputError
+from frigid.iceberg.simulation import Subject, simulate
+from frigid.model import Model
+from frigid.options import Acquisition
+from frigid.query import require_size
+from frigid.result import SimulatedPeak, Simulation
+
+
+def simulate_smiles(model: Model, smiles: str, acquisition: Acquisition) -> Simulation:
+    if model.iceberg is None:
+        raise InputError(
+            "this bundle has no simulator: train one with `make train OPTIONS='--only iceberg'`, "
+            "and export again"
+        )
+    molecule = molecules.require_smiles(smiles)
+    formula, adduct = molecules.formula_of(molecule), parse_adduct(acquisition.adduct)
+    require_size(formula, model.manifest.max_heavy_atoms)
+    subject = Subject.of(molecule, model.iceberg.settings.elements)
+    precursor_mz = formula.mass + adduct.mass
+    energies = electronvolts(acquisition.collision_energy, precursor_mz)
+    (found,) = simulate(model.iceberg, [subject], adduct, energies, acquisition.instrument)
+    peaks = tuple(
+        SimulatedPeak(float(mz), float(height**2), found.formula(i), found.atom_indices(i))
+        for i, (mz, height) in enumerate(zip(found.mz, found.intensity, strict=True))
+    )
+    return Simulation(
+        smiles, str(formula), precursor_mz=precursor_mz, peaks=peaks, **vars(acquisition)
+    )

@@ -1,0 +1,176 @@
+"""Labelled spectra to ICEBERG's examples and batches."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+from typing import Generic, TypeVar
+
+import numpy as np
+import torch
+from rdkit import Chem
+from torch import Tensor
+
+from frigid import peaks
+from frigid.arrays import Array, Floats
+from frigid.chemistry.adducts import Adduct
+from frigid.conditions import electronvolts
+from frigid.errors import InputError
+from frigid.iceberg import inputs
+from frigid.iceberg.fragments import Fragments
+from frigid.iceberg.inputs import Condition
+from frigid.iceberg.ions import SAME_FORMULA_PPM, Ions
+from frigid.iceberg.molecule import MoleculeGraph
+from frigid.iceberg.network import grow
+from frigid.iceberg.settings import IONS, IcebergSettings
+from frigid_training.data.magma import Explanations, Labels, Tree
+from frigid_training.data.spectra import Compound
+from frigid_training.networks.iceberg import Generator, IcebergConfig
+from frigid_training.recipe import IcebergRecipe
+
+T = TypeVar("T")
+
+_MAX_PEAKS = 50
+_GROWN_AT_ONCE = 8
+_SIZE_WINDOW = 300  # A batch draws from this many compounds of like size, to spare padding.
+
+
+@dataclass(frozen=True)
+class Measurement:
+    condition: Condition
+    mz: Floats
+    intensity: Floats  # on the square-root scale
+
+
+@dataclass(frozen=True)
+class Subject:
+    """A compound as ICEBERG learns from it."""
+
+    smiles: str
+    molecule: MoleculeGraph
+    measurements: list[Measurement]
+    merged: int  # The last so many pool all energies of an adduct and instrument.
+
+
+def subjects(compounds: Sequence[Compound], settings: IcebergSettings) -> list[Subject]:
+    """Those that can be simulated, smallest first."""
+    made = []
+    for compound in compounds:
+        try:
+            molecule = MoleculeGraph.of(Chem.MolFromSmiles(compound.smiles), settings.elements)
+        except InputError:
+            continue
+        single = []
+        for spectrum, ion in zip(compound.measured, compound.spectra, strict=True):
+            energy, *others = electronvolts(spectrum.collision_energy, spectrum.precursor_mz)
+            condition = Condition(ion.adduct, None if others else energy, spectrum.instrument)
+            top = spectrum.precursor_mz + 1
+            kept = peaks.strongest(spectrum.mz, spectrum.intensity, top, _MAX_PEAKS)
+            if len(kept[0]) and ion.adduct.name in settings.adducts:
+                single.append(Measurement(condition, *kept))
+        if merged := _merged(single):
+            made.append(Subject(compound.smiles, molecule, single + merged, len(merged)))
+    return sorted(made, key=lambda subject: len(subject.molecule))
+
+
+def _merged(measurements: Sequence[Measurement]) -> list[Measurement]:
+    """An unknown energy stands for a mixture, which is what such spectra mostly are."""
+    alike = defaultdict(list)
+    for measurement in measurements:
+        alike[replace(measurement.condition, energy=None)].append(measurement)
+    merged = []
+    for condition, parts in alike.items():
+        mz, intensity = peaks.merge([(part.mz, part.intensity) for part in parts])
+        kept = np.argsort(-intensity)[: 2 * _MAX_PEAKS]
+        merged.append(Measurement(condition, mz[kept], intensity[kept]))
+    return merged
+
+
+def label(subject: Subject, settings: IcebergSettings) -> list[Labels]:
+    """For each measurement. The molecule's fragments are enumerated once."""
+    tree = Tree.of(Chem.MolFromSmiles(subject.smiles), subject.molecule)
+
+    @cache
+    def explanations(adduct: Adduct) -> Explanations:
+        return Explanations(tree, adduct, settings)
+
+    return [
+        tree.label(explanations(measurement.condition.adduct).observed(measurement.mz))
+        for measurement in subject.measurements
+    ]
+
+
+@torch.no_grad()
+def generate(subject: Subject, config: IcebergConfig, weights: dict[str, Array]) -> list[Fragments]:
+    """For each measurement, the fragments that the intensity model will be given."""
+    network = Generator(config.settings, config.generator).eval()
+    network.load_state_dict({name: torch.tensor(array) for name, array in weights.items()})
+
+    def run(arrays: inputs.Inputs) -> inputs.Inputs:
+        return {"logits": network(**_tensors(arrays)).numpy()}
+
+    conditions = list(dict.fromkeys(measurement.condition for measurement in subject.measurements))
+    grown = {}
+    for part in (
+        conditions[i : i + _GROWN_AT_ONCE] for i in range(0, len(conditions), _GROWN_AT_ONCE)
+    ):
+        jobs = [(subject.molecule, condition) for condition in part]
+        grown.update(zip(part, grow(run, jobs, config.settings), strict=True))
+    return [grown[measurement.condition].fragments for measurement in subject.measurements]
+
+
+def generator_example(
+    molecule: MoleculeGraph, measurement: Measurement, labels: Labels, settings: IcebergSettings
+) -> inputs.Inputs:
+    arrays = inputs.generator_inputs(molecule, labels.fragments, measurement.condition, settings)
+    return arrays | {"target": labels.removed, "weight": labels.fragments.atoms}
+
+
+def intensity_example(
+    molecule: MoleculeGraph, measured: Measurement, fragments: Fragments, settings: IcebergSettings
+) -> inputs.Inputs:
+    """A peak counts for the bin of the ion that it matches, wherever it falls itself."""
+    ions = Ions.of(molecule, fragments, measured.condition.adduct, settings)
+    bins = ions.bins(settings)
+    distinct = peaks.leaders(peaks.group(ions.mz, SAME_FORMULA_PPM), ions.mz)
+    heights = peaks.project(measured.mz, measured.intensity, ions.mz[distinct])
+    target = np.zeros(bins.max() + 2, dtype=np.float32)  # Bin 0 takes the ions that cannot be.
+    np.maximum.at(target, bins[distinct] + 1, heights / np.linalg.norm(measured.intensity))
+    table = np.zeros((len(fragments), IONS), dtype=np.int64)
+    table[ions.fragment, ions.kind] = bins + 1
+    arrays = inputs.intensity_inputs(molecule, fragments, measured.condition, settings)
+    return arrays | {"target": target, "bins": table}
+
+
+@dataclass(frozen=True)
+class SubjectBatches(Generic[T]):
+    """Draws by compound, so that much-measured ones do not dominate."""
+
+    subjects: Sequence[Subject]
+    prepared: Sequence[Sequence[T]]  # for each measurement of each subject
+    example: Callable[[MoleculeGraph, Measurement, T, IcebergSettings], inputs.Inputs]
+    recipe: IcebergRecipe
+
+    def __call__(self, rng: np.random.Generator) -> list[dict[str, Tensor]]:
+        count, batches = len(self.subjects), self.recipe.batches_per_step
+        starts = ((np.arange(batches) + rng.random(batches)) / batches * count).astype(int)
+        offsets = rng.integers(-_SIZE_WINDOW // 2, _SIZE_WINDOW // 2, (batches, self.recipe.batch))
+        drawn = (starts[:, None] + offsets) % (2 * count)
+        drawn = np.minimum(drawn, 2 * count - 1 - drawn)  # reflected at either end
+        return [_tensors(inputs.stack([self._example(i, rng) for i in row])) for row in drawn]
+
+    def _example(self, index: int, rng: np.random.Generator) -> inputs.Inputs:
+        subject, recipe = self.subjects[index], self.recipe
+        count = len(subject.measurements)
+        first = count - subject.merged if rng.random() < recipe.merged_share else 0
+        chosen = rng.integers(first, count)
+        measurement = subject.measurements[chosen]
+        if rng.random() < recipe.instrument_dropout:
+            unknown = replace(measurement.condition, instrument=None)
+            measurement = replace(measurement, condition=unknown)
+        prepared = self.prepared[index][chosen]
+        return self.example(subject.molecule, measurement, prepared, recipe.network.settings)
+
+
+def _tensors(arrays: inputs.Inputs) -> dict[str, Tensor]:
+    return {name: torch.from_numpy(array) for name, array in arrays.items()}

@@ -1,0 +1,192 @@
+"""ICEBERG: a generator that says which atoms a fragment loses, and a model of ions' intensities."""
+
+import torch
+from torch import Tensor, nn
+
+from frigid.chemistry.adducts import parse_adduct
+from frigid.iceberg.inputs import DISTANCES, VIEWS, intensity_walk_steps
+from frigid.iceberg.molecule import FEATURES, HINTS
+from frigid.iceberg.settings import IONS, MAX_SHIFT, IcebergSettings
+from frigid.settings import Settings
+from frigid_training.networks.attention import attend, hide, split_heads
+
+_ADDUCT_FLAGS = 8
+_ENERGY_WAVES = 32
+_COUNT_WAVES = 8
+_MAX_COUNT = 254
+_FAINT = -3.0  # the logit that most outputs should start from
+
+
+class GeneratorConfig(Settings, frozen=True):
+    width: int
+    steps: int  # of the graph network
+    dropout: float
+
+
+class IntensityConfig(GeneratorConfig, frozen=True):
+    layers: int
+    heads: int
+    feed_forward: int
+
+
+class IcebergConfig(Settings, frozen=True):
+    settings: IcebergSettings
+    generator: GeneratorConfig
+    intensity: IntensityConfig
+
+
+def gather_rows(table: Tensor, index: Tensor) -> Tensor:
+    """Look up [batch, a, b] indices, each in its own [batch, rows, width] table."""
+    first = torch.arange(table.shape[0], device=index.device) * table.shape[1]
+    return nn.functional.embedding(index + first[:, None, None], table.flatten(0, 1))
+
+
+class FragmentEncoder(nn.Module):
+    """A gated graph network, and from it a description of each fragment."""
+
+    adducts: Tensor  # [adducts, one-hot + flags]
+    periods: Tensor
+    counts: Tensor  # [counts, waves]
+    broken: Tensor
+    instruments: Tensor
+
+    def __init__(self, settings: IcebergSettings, config: GeneratorConfig, walk_steps: int) -> None:
+        super().__init__()
+        self.steps, self.encode_once = config.steps, settings.encode_once
+        charges = torch.tensor([parse_adduct(name).charge for name in settings.adducts])
+        flags = torch.eye(_ADDUCT_FLAGS)[(charges < 0).long()]
+        self.register_buffer("adducts", torch.cat([torch.eye(len(charges)), flags], dim=1))
+        turns = torch.arange(_MAX_COUNT + 1.0)[:, None] / 2 ** (torch.arange(_COUNT_WAVES) + 2)
+        for name, table in {
+            "periods": 10_000 ** (torch.arange(_ENERGY_WAVES) / _ENERGY_WAVES),
+            "counts": (2 * torch.pi * turns.double()).sin().abs().float(),
+            "broken": torch.eye(MAX_SHIFT + 1),
+            "instruments": torch.eye(len(settings.instruments)),
+        }.items():
+            self.register_buffer(name, table, persistent=False)
+
+        width, elements = config.width, len(settings.elements)
+        condition = self.adducts.shape[1] + 2 * _ENERGY_WAVES + len(settings.instruments)
+        self.atom_features = elements + FEATURES + walk_steps + HINTS * self.encode_once
+        self.project = nn.Linear(self.atom_features + condition, width)
+        self.message = nn.Linear(width, 3 * width)  # one for each bond order
+        self.input_gates, self.state_gates = (nn.Linear(width, 3 * width) for _ in range(2))
+        self.size = 2 * width + MAX_SHIFT + 1 + 2 * elements * _COUNT_WAVES
+        self.size += ((VIEWS - 1) * width + condition) * self.encode_once
+
+    def forward(
+        self,
+        atoms: Tensor,  # [batch, rows, features]
+        neighbours: Tensor,  # [batch, rows, neighbours]
+        pools: Tensor,  # [batch, fragments, views, rows]; the first fragment is the molecule
+        formulas: Tensor,  # [batch, fragments, elements]
+        broken: Tensor,  # [batch, fragments]
+        adduct: Tensor,  # [batch]
+        energy: Tensor,  # [batch]; negative if unknown
+        instrument: Tensor,  # [batch]
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        """The rows' states, and each fragment's mean state and description [..., self.size]."""
+        angles = energy[:, None] / self.periods
+        waves = torch.cat([angles.sin(), angles.cos()], dim=1) * (energy[:, None] >= 0)
+        condition = torch.cat([self.adducts[adduct], waves, self.instruments[instrument]], dim=1)
+        condition = condition[:, None]
+        h = self.project(torch.cat([atoms, condition.expand(-1, atoms.shape[1], -1)], dim=-1))
+        for _ in range(self.steps):
+            h = self._step(h, neighbours)
+
+        views = (pools.flatten(1, 2) @ h).reshape(*pools.shape[:3], h.shape[2])
+        mean = views[:, :, 0]
+        whole = mean[:, :1].expand_as(mean)
+        both = torch.cat([formulas, formulas[:, :1] - formulas], dim=-1).clamp(max=_MAX_COUNT)
+        parts = [
+            whole,
+            whole - mean,
+            nn.functional.embedding(broken.clamp(max=MAX_SHIFT), self.broken),
+            nn.functional.embedding(both, self.counts).flatten(2),
+        ]
+        if self.encode_once:
+            parts += [views[:, :, 1:].flatten(2), condition.expand(-1, mean.shape[1], -1)]
+        return h, mean, torch.cat(parts, dim=-1)
+
+    def _step(self, h: Tensor, neighbours: Tensor) -> Tensor:
+        sent = self.message(h).reshape(h.shape[0], -1, h.shape[2])
+        sent = torch.cat([torch.zeros_like(sent[:, :1]), sent], dim=1)
+        reset, update, new = self.input_gates(gather_rows(sent, neighbours).sum(2)).chunk(3, -1)
+        own_reset, own_update, own_new = self.state_gates(h).chunk(3, -1)
+        new = (new + (reset + own_reset).sigmoid() * own_new).tanh()
+        state: Tensor = new + (update + own_update).sigmoid() * (h - new)
+        return state
+
+
+class Generator(nn.Module):
+    def __init__(self, settings: IcebergSettings, config: GeneratorConfig) -> None:
+        super().__init__()
+        self.encoder = FragmentEncoder(settings, config, settings.walk_steps)
+        self.from_fragment = nn.Linear(self.encoder.size, config.width)
+        self.from_atom = nn.Linear(config.width, config.width, bias=False)
+        if settings.encode_once:
+            self.from_cuts = nn.Linear(DISTANCES, config.width, bias=False)
+        self.drop = nn.Dropout(config.dropout)
+        self.head = nn.Linear(config.width, 1)
+        nn.init.constant_(self.head.bias, _FAINT)
+
+    def forward(
+        self,
+        rows: Tensor,  # [batch, fragments, atoms]: where the encoder has each atom
+        cuts: Tensor | None = None,  # [batch, fragments, atoms, DISTANCES]
+        **fragments: Tensor,
+    ) -> Tensor:
+        """[batch, fragments, atoms]: the logit of losing each atom."""
+        h, _, description = self.encoder(**fragments)
+        y = gather_rows(self.from_atom(h), rows) + self.from_fragment(description)[:, :, None]
+        if cuts is not None:
+            y = y + self.from_cuts(cuts)
+        logits: Tensor = self.head(self.drop(y.relu())).squeeze(-1)
+        return logits
+
+
+class SetLayer(nn.Module):
+    def __init__(self, config: IntensityConfig) -> None:
+        super().__init__()
+        width, self.heads = config.width, config.heads
+        self.qkv, self.out = nn.Linear(width, 3 * width), nn.Linear(width, width)
+        self.up = nn.Linear(width, config.feed_forward)
+        self.down = nn.Linear(config.feed_forward, width)
+        self.attention_norm, self.feed_norm = nn.LayerNorm(width), nn.LayerNorm(width)
+        self.drop = nn.Dropout(config.dropout)
+
+    def forward(self, y: Tensor, padding: Tensor) -> Tensor:
+        q, k, v = (split_heads(part, self.heads) for part in self.qkv(y).chunk(3, dim=-1))
+        y = self.attention_norm(y + self.drop(self.out(attend(q, k, v, padding))))
+        mixed: Tensor = self.feed_norm(y + self.drop(self.down(self.up(y).relu())))
+        return mixed
+
+
+class Intensity(nn.Module):
+    def __init__(self, settings: IcebergSettings, config: IntensityConfig) -> None:
+        super().__init__()
+        self.encoder = FragmentEncoder(settings, config, intensity_walk_steps(settings))
+        self.from_fragment = nn.Linear(self.encoder.size, config.width)
+        self.from_mean = nn.Linear(config.width, config.width, bias=False)
+        self.mix = nn.Linear(config.width, config.width)
+        self.drop = nn.Dropout(config.dropout)
+        self.layers = nn.ModuleList(SetLayer(config) for _ in range(config.layers))
+        self.value, self.attention = (nn.Linear(config.width, IONS) for _ in range(2))
+        nn.init.constant_(self.value.bias, _FAINT)
+
+    def forward(self, **fragments: Tensor) -> tuple[Tensor, Tensor]:
+        """[batch, fragments, IONS] each: an ion's logit, and its claim on the peak."""
+        _, mean, description = self.encoder(**fragments)
+        y = self.mix(self.drop((self.from_fragment(description) + self.from_mean(mean)).relu()))
+        padding = hide(fragments["formulas"].sum(-1)[:, None] == 0)
+        for layer in self.layers:
+            y = layer(y, padding)
+        return self.value(y), self.attention(y)
+
+
+class Iceberg(nn.Module):
+    def __init__(self, config: IcebergConfig) -> None:
+        super().__init__()
+        self.config = config
+        self.generator = Generator(config.settings, config.generator)
+        self.intensity = Intensity(config.settings, config.intensity)
