@@ -50,6 +50,7 @@ def _write(source: Path, folder: Path) -> None:
     mist, mist_header = checkpoints.load_mist(source)
     denoiser, header = checkpoints.load_denoiser(source)
     checkpoints.load_length(source).save(folder / bundle.LENGTH)
+    checkpoints.load_formulas(source).save(folder / bundle.FORMULAS)
     np.save(folder / bundle.LEXICON, mist.lexicon.numpy())
     (folder / bundle.VOCABULARY).write_bytes(msgspec.json.encode(header.tokens))
 

@@ -3,7 +3,15 @@
 from frigid.elucidator import Elucidator
 from frigid.errors import BundleError, FrigidError, InputError, ServiceError
 from frigid.formats import read_spectra
-from frigid.result import Candidate, ExplainedPeak, Result, SimulatedPeak, Simulation, Status
+from frigid.result import (
+    Candidate,
+    ExplainedPeak,
+    FormulaCandidate,
+    Result,
+    SimulatedPeak,
+    Simulation,
+    Status,
+)
 from frigid.service.client import Client
 from frigid.spectrum import Spectrum, Unreadable
 
@@ -13,6 +21,7 @@ __all__ = [
     "Client",
     "Elucidator",
     "ExplainedPeak",
+    "FormulaCandidate",
     "FrigidError",
     "InputError",
     "Result",

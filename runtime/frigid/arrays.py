@@ -1,4 +1,4 @@
-"""Names for the array types that cross module borders."""
+"""Names for the array types that cross module borders, and what numpy lacks."""
 
 from typing import Any
 
@@ -9,3 +9,9 @@ Array = NDArray[Any]
 Bools = NDArray[np.bool_]
 Floats = NDArray[np.floating[Any]]
 Ints = NDArray[np.integer[Any]]
+
+
+def log_softmax(scores: Floats) -> Floats:
+    """Along the last axis."""
+    shifted = scores - scores.max(axis=-1, keepdims=True, initial=-np.inf)
+    return np.asarray(shifted - np.log(np.exp(shifted).sum(axis=-1, keepdims=True).clip(1)))

@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from frigid.errors import FrigidError, InputError
 from frigid.result import Result, Status
-from frigid.spectrum import Spectrum, Unreadable
+from frigid.spectrum import Spectrum, Unreadable, readable
 
 T = TypeVar("T")
 U = TypeVar("U")
@@ -37,14 +37,14 @@ def in_order(answer: Callable[[T], U], queries: Iterable[T], workers: int) -> It
 
 
 def answer_or_explain(answer: Callable[[Spectrum], Result], query: Spectrum | Unreadable) -> Result:
-    if isinstance(query, Unreadable):
-        return Result(query.id, Status.REFUSED, query.message)
     try:
-        return answer(query)
+        return answer(readable(query))
     except InputError as error:
-        return Result(query.id, Status.REFUSED, str(error), query.formula or "", query.adduct or "")
+        status, message = Status.REFUSED, str(error)
     except FrigidError:  # A lost server, say, is not this spectrum's fault and would fail them all.
         raise
     except Exception as error:
         log.debug("A spectrum failed", exc_info=True)
-        return Result(query.id, Status.FAILED, f"internal error, please report it: {error!r}")
+        status, message = Status.FAILED, f"internal error, please report it: {error!r}"
+    formula, adduct = (getattr(query, name, None) or "" for name in ("formula", "adduct"))
+    return Result(query.id, status, message, formula, adduct, retention_time=query.retention_time)

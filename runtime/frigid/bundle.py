@@ -18,8 +18,8 @@ MANIFEST = "manifest.json"
 MIST, CONDITIONER, STEP, STEP_INT8 = "mist.onnx", "conditioner.onnx", "step.onnx", "step.int8.onnx"
 VOCABULARY, LEXICON, LENGTH = "vocabulary.json", "lexicon.npy", "length.npz"
 GENERATOR, INTENSITY = "generator.onnx", "intensity.onnx"
-KNOWN_ANSWERS = "known-answers.npz"
-_REQUIRED = (MIST, CONDITIONER, STEP, VOCABULARY, LEXICON, LENGTH, KNOWN_ANSWERS)
+FORMULAS, KNOWN_ANSWERS = "formulas.npz", "known-answers.npz"
+_REQUIRED = (MIST, CONDITIONER, STEP, VOCABULARY, LEXICON, LENGTH, FORMULAS, KNOWN_ANSWERS)
 _REMEDY = "copy the bundle again, or make it with `make export`"
 
 
@@ -42,6 +42,11 @@ class Manifest(Settings, frozen=True):
     denoiser: DenoiserSettings
     files: dict[str, str]  # SHA-256 by name
     iceberg: IcebergSettings | None = None
+
+    @property
+    def label(self) -> str:
+        """The name, and a checksum that tells it from another bundle of that name."""
+        return f"{self.name} {hashlib.sha256(msgspec.json.encode(self)).hexdigest()[:12]}"
 
 
 class _Versioned(msgspec.Struct):

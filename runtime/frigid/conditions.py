@@ -16,7 +16,7 @@ _REFERENCE_MZ = 500.0  # where a normalised energy in per cent equals the energy
 _HIGHEST = 1000.0  # Beyond this a number is no collision energy: an instrument's resolution, say.
 _INSTRUMENTS = {
     "Orbitrap": re.compile(r"orbi|exactive|exploris|qft|itft|hcd"),
-    "QTOF": re.compile(r"tof|maxis|impact|synapt"),
+    "QTOF": re.compile(r"tof|time.of.flight|maxis|impact|synapt"),
 }
 
 
@@ -41,6 +41,14 @@ def standard_energy(energy: Energy) -> str | None:
     joint = " to " if len(values) == 2 and _RANGE.search(text) else ", "
     unit = "%" if _NORMALISED.search(text) else "eV"
     return f"{joint.join(f'{value:g}' for value in values)} {unit}"
+
+
+def merge_energies(energies: Iterable[str | None]) -> str | None:
+    """The standard energy of merged scans. It is unknown if any is, or if their units differ."""
+    given = list(energies)
+    if None in given or len({energy[-1] for energy in given if energy}) > 1:
+        return None
+    return standard_energy(" ".join(filter(None, given)))
 
 
 def electronvolts(energy: str | None, precursor_mz: float) -> list[float | None]:

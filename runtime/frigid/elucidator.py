@@ -38,6 +38,7 @@ class Elucidator(Verbs):
         self._model: Model | None = Model.load(
             opened, open_backend(backend), precision, self._workers
         )
+        self.precision = self._model.precision
 
     def close(self) -> None:
         self._model = None
@@ -46,8 +47,11 @@ class Elucidator(Verbs):
     def _generate(self, spectrum: Spectrum, options: Options) -> Result:
         return pipeline.elucidate(self._loaded(), spectrum, options)
 
+    def _formula(self, spectrum: Spectrum, options: Options) -> Result:
+        return pipeline.infer_formula(self._loaded(), spectrum, options)
+
     def _fingerprint(self, spectrum: Spectrum) -> Floats:
-        return pipeline.predict_fingerprint(self._loaded(), spectrum)[1]
+        return pipeline.predict_fingerprint(self._loaded(), spectrum)
 
     def _simulate(self, smiles: str, acquisition: Acquisition) -> Simulation:
         return simulating.simulate_smiles(self._loaded(), smiles, acquisition)

@@ -15,6 +15,8 @@ from frigid.denoiser.network import Denoiser
 from frigid.denoiser.vocabulary import Vocabulary
 from frigid.errors import BundleError, InputError
 from frigid.iceberg.network import Iceberg
+from frigid.inference.formulas import FormulaFinder
+from frigid.inference.prior import FormulaModel
 from frigid.mist.network import Mist
 from frigid.search.grammar import Grammar
 
@@ -24,10 +26,12 @@ PRECISIONS = ("auto", "int8", "fp32")
 @dataclass(frozen=True)
 class Model:
     manifest: Manifest
+    precision: str
     mist: Mist
     denoiser: Denoiser
     length: LengthModel
     grammar: Grammar
+    formulas: FormulaFinder
     iceberg: Iceberg | None
 
     @classmethod
@@ -44,20 +48,23 @@ class Model:
                 raise BundleError(f"{path} gives wrong answers on this machine: {remedy}")
             return loaded
 
-        step = graph(files.STEP, _choose_precision(precision, manifest))
+        precision = _choose_precision(precision, manifest)
+        step = graph(files.STEP, precision)
         tokens = msgspec.json.decode((folder / files.VOCABULARY).read_bytes(), type=list[str])
-        iceberg = None
+        lexicon, iceberg = np.load(folder / files.LEXICON), None
         if manifest.iceberg:
             pair = graph(files.GENERATOR), graph(files.INTENSITY)
             iceberg = Iceberg(*pair, manifest.iceberg, backend.molecules_per_run, workers.map)
         return cls(
             manifest,
-            Mist(graph(files.MIST), manifest.peaks, np.load(folder / files.LEXICON)),
+            precision,
+            Mist(graph(files.MIST), manifest.peaks, lexicon),
             Denoiser(
                 graph(files.CONDITIONER), step, manifest.denoiser, backend.slots_per_run, workers
             ),
             LengthModel.load(folder / files.LENGTH),
             Grammar.of(Vocabulary(tokens, manifest.denoiser.elements)),
+            FormulaFinder.of(FormulaModel.load(folder / files.FORMULAS), manifest.peaks, lexicon),
             iceberg,
         )
 

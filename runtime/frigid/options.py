@@ -1,14 +1,15 @@
 """What a caller can choose for each request."""
 
 from dataclasses import dataclass
-from numbers import Integral
-from typing import Self
+from numbers import Integral, Real
+from typing import Self, TypedDict
 
 from frigid.chemistry.adducts import parse_adduct
 from frigid.conditions import Energy, standard_energy, standard_instrument
 from frigid.errors import InputError
 
 MAX_TOP_K = 1000
+MAX_PPM = 50
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,8 @@ class Options:
     preset: str = "standard"
     top_k: int = 10
     seed: int = 0
+    ppm: float = 15.0  # how far an inferred formula may be from the precursor
+    elements: str | None = None  # that it may hold, such as "CHNOPS"; by default the bundle's
 
     def __post_init__(self) -> None:
         if self.preset not in PRESETS:
@@ -43,6 +46,18 @@ class Options:
         ):
             if not (isinstance(value, Integral) and least <= int(value) <= most):
                 raise InputError(f"{name} is {value!r}: give a whole number from {least} to {most}")
+        if not (isinstance(self.ppm, Real) and 0 < self.ppm <= MAX_PPM):
+            raise InputError(f"ppm is {self.ppm!r}: give a number above 0 and up to {MAX_PPM}")
+
+
+class OptionValues(TypedDict, total=False):
+    """`Options` as keyword arguments."""
+
+    preset: str
+    top_k: int
+    seed: int
+    ppm: float
+    elements: str | None
 
 
 @dataclass(frozen=True)

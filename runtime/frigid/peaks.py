@@ -1,4 +1,4 @@
-"""Selecting, merging and matching peaks."""
+"""Selecting, merging, matching and centroiding peaks."""
 
 from collections.abc import Sequence
 
@@ -8,6 +8,7 @@ from frigid.arrays import Floats, Ints
 
 TOLERANCE_PPM = 20.0
 _TOLERANCE_FLOOR_MZ = 200.0  # Below this m/z the tolerance is absolute.
+_FEWEST_POINTS, _WIDEST_STEP = 20, 0.1  # of a profile, in Da
 _WEAKEST = 0.001  # on the square-root scale
 
 
@@ -58,3 +59,23 @@ def merge(spectra: Sequence[tuple[Floats, Floats]]) -> tuple[Floats, Floats]:
     mz, intensity = (np.concatenate(column) for column in zip(*spectra, strict=True))
     kept = leaders(group(mz, TOLERANCE_PPM / 2), intensity)
     return mz[kept], intensity[kept]
+
+
+def is_profile(mz: Floats) -> bool:
+    """Whether most points lie on a fine, even grid, as centroids never do."""
+    if len(mz) < _FEWEST_POINTS:
+        return False
+    gaps = np.diff(mz)
+    is_even = (gaps[1:] < _WIDEST_STEP) & (np.abs(np.diff(gaps)) < 0.15 * gaps[1:])
+    return bool(2 * np.count_nonzero(is_even) > len(mz))
+
+
+def centroid(mz: Floats, intensity: Floats) -> tuple[Floats, Floats]:
+    """Each local maximum, placed by the Gaussian through it and its two neighbours."""
+    middle = intensity[1:-1]
+    top = 1 + np.flatnonzero((middle > intensity[:-2]) & (middle >= intensity[2:]))
+    left, right = mz[top] - mz[top - 1], mz[top + 1] - mz[top]
+    rise, fall = (-np.log((intensity[top + side] / intensity[top]).clip(0.01)) for side in (-1, 1))
+    shift = (rise * right**2 - fall * left**2) / (2 * (rise * right + fall * left) + 1e-30)
+    has_flanks = np.maximum(left, right) < 2 * np.minimum(left, right)  # Zeros may be left out.
+    return mz[top] + shift * has_flanks, intensity[top]

@@ -3,10 +3,11 @@
 from dataclasses import dataclass
 
 from frigid.chemistry.adducts import KNOWN, Adduct, adduct_index, parse_adduct
-from frigid.chemistry.formula import Formula
+from frigid.chemistry.formula import Formula, is_closed_shell
 from frigid.errors import InputError
 from frigid.mist.inputs import Ion
 from frigid.mist.peaks import PeakSettings, explain
+from frigid.result import FormulaCandidate
 from frigid.spectrum import Spectrum
 
 _PRECURSOR_TOLERANCE = 0.02  # Da
@@ -19,11 +20,18 @@ class Query:
     ion: Ion
 
 
-def make_query(spectrum: Spectrum, settings: PeakSettings, max_heavy_atoms: int) -> Query:
-    """Explain the peaks by sub-formulas, or say why the spectrum cannot be answered."""
-    if not spectrum.formula:
-        raise InputError("there is no molecular formula: give the neutral molecule's as FORMULA")
-    formula = Formula.parse(spectrum.formula)
+def make_query(spectrum: Spectrum, candidate: FormulaCandidate, settings: PeakSettings) -> Query:
+    """Explain the peaks by sub-formulas."""
+    formula, adduct = Formula.parse(candidate.formula), parse_adduct(candidate.adduct)
+    fragments = explain(spectrum.mz, spectrum.intensity, formula, adduct, settings)
+    return Query(formula, Ion(formula.counts(settings.elements), adduct, fragments))
+
+
+def stated_formula(
+    spectrum: Spectrum, settings: PeakSettings, max_heavy_atoms: int
+) -> FormulaCandidate:
+    """The spectrum's own formula with the adduct that fits, or why it cannot be answered."""
+    formula = Formula.parse(spectrum.formula or "")
     if unknown := [element for element in formula.elements if element not in settings.elements]:
         raise InputError(
             f"{formula} holds {', '.join(unknown)}, and this bundle knows only "
@@ -31,13 +39,21 @@ def make_query(spectrum: Spectrum, settings: PeakSettings, max_heavy_atoms: int)
         )
     require_size(formula, max_heavy_atoms)
     adduct = _fitting_adduct(spectrum, formula, settings.adducts)
-    # Each hypervalent P or S can hold more monovalent atoms than its lowest valence allows.
-    if formula.unsaturation % 2 or formula.unsaturation < -2 * formula["P"] - 4 * formula["S"]:
+    if not is_closed_shell(formula.counts(settings.elements), settings.elements):
         raise InputError(
             f"no neutral, closed-shell molecule has the formula {formula}: check its hydrogens"
         )
-    fragments = explain(spectrum.mz, spectrum.intensity, formula, adduct, settings)
-    return Query(formula, Ion(formula.counts(settings.elements), adduct, fragments))
+    error = spectrum.precursor_mz / (formula.mass + adduct.mass) - 1
+    return FormulaCandidate(str(formula), adduct.name, 1.0, error * 1e6)
+
+
+def possible_adducts(spectrum: Spectrum, covered: tuple[str, ...]) -> list[Adduct]:
+    adducts = [parse_adduct(name) for name in covered]
+    if spectrum.adduct:
+        return [adducts[adduct_index(parse_adduct(spectrum.adduct), covered)]]
+    if possible := [adduct for adduct in adducts if spectrum.charge in (None, adduct.charge)]:
+        return possible
+    raise InputError(f"this bundle does not cover that polarity: use one of {', '.join(covered)}")
 
 
 def require_size(formula: Formula, max_heavy_atoms: int) -> None:
@@ -49,7 +65,7 @@ def require_size(formula: Formula, max_heavy_atoms: int) -> None:
 
 
 def require_accurate_masses(spectrum: Spectrum) -> None:
-    if (spectrum.mz.round(1) == spectrum.mz).all():
+    if (abs(spectrum.mz.round(1) - spectrum.mz) < 4e-5).all():  # with room for float32
         raise InputError(
             "the peaks are too coarse, with one decimal or none: give a high-resolution spectrum"
         )
@@ -58,9 +74,8 @@ def require_accurate_masses(spectrum: Spectrum) -> None:
 def _fitting_adduct(spectrum: Spectrum, formula: Formula, covered: tuple[str, ...]) -> Adduct:
     precursor = spectrum.precursor_mz
     tolerance = _ROUNDED_TOLERANCE if round(precursor, 2) == precursor else _PRECURSOR_TOLERANCE
-    allowed = [parse_adduct(name) for name in covered]
-    if spectrum.adduct:
-        allowed = [allowed[adduct_index(parse_adduct(spectrum.adduct), covered)]]
+    # Formula and precursor outrank a polarity, which is often a default.
+    allowed = possible_adducts(spectrum, covered) if spectrum.adduct else map(parse_adduct, covered)
 
     def fits(adduct: Adduct) -> bool:
         return abs(formula.mass + adduct.mass - precursor) <= tolerance
@@ -68,7 +83,7 @@ def _fitting_adduct(spectrum: Spectrum, formula: Formula, covered: tuple[str, ..
     if adduct := next(filter(fits, allowed), None):
         return adduct
     expected = (
-        f"as {allowed[0]} has m/z {formula.mass + allowed[0].mass:.4f}"
+        f"as {spectrum.adduct} has m/z {formula.mass + parse_adduct(spectrum.adduct).mass:.4f}"
         if spectrum.adduct
         else f"weighs {formula.mass:.4f} and fits no adduct of this bundle"
     )

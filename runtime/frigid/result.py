@@ -38,6 +38,15 @@ class Candidate:
     source: str = "diffusion"
     similarity: float | None = None  # to the measured spectrum; None if it was not simulated
     peaks: tuple[ExplainedPeak, ...] = ()
+    adduct: str = ""
+
+
+@dataclass(frozen=True)
+class FormulaCandidate:
+    formula: str  # of the neutral molecule
+    adduct: str
+    probability: float  # 1 for a formula that was given
+    error_ppm: float  # of the precursor, measured less calculated
 
 
 @dataclass(frozen=True)
@@ -50,6 +59,8 @@ class Result:
     candidates: tuple[Candidate, ...] = ()
     samples: int = 0  # asked of the sampler
     matching_samples: int = 0  # those that were a molecule of the formula
+    formulas: tuple[FormulaCandidate, ...] = ()  # The first is `formula` with `adduct`.
+    retention_time: float | None = None  # the spectrum's, in seconds
 
 
 @dataclass(frozen=True)

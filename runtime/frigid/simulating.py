@@ -20,10 +20,10 @@ def simulate_smiles(model: Model, smiles: str, acquisition: Acquisition) -> Simu
     molecule = molecules.require_smiles(smiles)
     formula, adduct = molecules.formula_of(molecule), parse_adduct(acquisition.adduct)
     require_size(formula, model.manifest.max_heavy_atoms)
-    subject = Subject.of(molecule, model.iceberg.settings.elements)
+    subject = Subject.of(molecule, adduct, model.iceberg.settings)
     precursor_mz = formula.mass + adduct.mass
     energies = electronvolts(acquisition.collision_energy, precursor_mz)
-    (found,) = simulate(model.iceberg, [subject], adduct, energies, acquisition.instrument)
+    (found,) = simulate(model.iceberg, [subject], energies, acquisition.instrument)
     peaks = tuple(
         SimulatedPeak(float(mz), float(height**2), found.formula(i), found.atom_indices(i))
         for i, (mz, height) in enumerate(zip(found.mz, found.intensity, strict=True))

@@ -79,7 +79,6 @@ def test_every_query_gets_a_result_in_order(starter, paracetamol, monkeypatch):
         ({"mz": np.ones(100_001), "intensity": np.ones(100_001)}, "limit is 100000"),
         ({"mz": [65, 92.1, 93, 110.1, 134, 152.1]}, "too coarse"),
         ({"precursor_mz": "high"}, "not numeric"),
-        ({"formula": None}, "no molecular formula"),
         ({"formula": "C9H13NO"}, r"152\.1070, but the precursor is 152\.0706"),
         ({"formula": "C8H10NO2"}, "neutral molecule's"),
         ({"precursor_mz": 151.0633}, "neutral molecule's"),

@@ -2,7 +2,7 @@ import pytest
 
 from frigid import Candidate, Result, Status
 from frigid.chemistry.molecules import inchikey, parse_smiles
-from frigid.evaluation import estimate, measure
+from frigid.evaluation.metrics import estimate, measure
 
 
 def result(*smiles):

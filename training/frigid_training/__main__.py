@@ -12,6 +12,7 @@ from frigid_training.run import Run
 _STAGES = {
     "mist": Run.train_mist,
     "length": Run.train_length,
+    "formulas": Run.train_formulas,
     "denoiser": Run.train_denoiser,
     "iceberg": Run.train_iceberg,
 }

@@ -12,6 +12,7 @@ from torch import nn
 from frigid.denoiser.length import LengthModel
 from frigid.errors import InputError
 from frigid.files import replacing
+from frigid.inference.prior import FormulaModel
 from frigid.settings import Settings
 from frigid_training.networks.denoiser import Denoiser
 from frigid_training.networks.iceberg import Iceberg, IcebergConfig
@@ -19,7 +20,8 @@ from frigid_training.networks.layers import DenoiserConfig
 from frigid_training.networks.mist import Mist, MistConfig
 
 FORMAT = 1
-MIST, DENOISER, LENGTH, ICEBERG = "mist.pt", "denoiser.pt", "length.npz", "iceberg.pt"
+MIST, DENOISER, ICEBERG = "mist.pt", "denoiser.pt", "iceberg.pt"
+LENGTH, FORMULAS = "length.npz", "formulas.npz"
 
 
 class Origin(Settings, frozen=True):
@@ -80,6 +82,11 @@ def _read(path: Path, kind: type[Header]) -> tuple[Header, dict[str, Any]]:
 def load_length(folder: Path) -> LengthModel:
     with _reading(folder / LENGTH) as path:
         return LengthModel.load(path)
+
+
+def load_formulas(folder: Path) -> FormulaModel:
+    with _reading(folder / FORMULAS) as path:
+        return FormulaModel.load(path)
 
 
 def load_mist(folder: Path) -> tuple[Mist, MistHeader]:

@@ -94,6 +94,11 @@ class LengthRecipe(Settings, frozen=True):
     depth: int  # of each tree; 0 fits lines instead
 
 
+class FormulasRecipe(Settings, frozen=True):
+    compounds: Count  # whose spectra the weights are fitted on
+    rare_parts: Count  # the commonest combinations of elements beside C, H, N and O are searched
+
+
 class Recipe(Settings, frozen=True):
     name: str
     licence: str
@@ -102,6 +107,7 @@ class Recipe(Settings, frozen=True):
     mist: MistRecipe
     denoiser: DenoiserRecipe
     length: LengthRecipe
+    formulas: FormulasRecipe
     iceberg: IcebergRecipe
 
 

@@ -1,4 +1,4 @@
-"""A whole training run: MIST, the length model, the denoiser and ICEBERG."""
+"""A whole training run: each stage reads the data that it needs, and leaves a checkpoint."""
 
 import logging
 from dataclasses import dataclass
@@ -13,11 +13,12 @@ from frigid.files import replacing
 from frigid.settings import Settings
 from frigid_training import checkpoints
 from frigid_training.data import lists, spectra, structures
-from frigid_training.data.corpus import Corpus, build_corpus
+from frigid_training.data.corpus import Corpus, Source, build_corpus
 from frigid_training.data.noise import FingerprintNoise
 from frigid_training.fitting import Progress
 from frigid_training.recipe import Optimiser, Recipe
 from frigid_training.train_denoiser import train_denoiser
+from frigid_training.train_formulas import train_formulas
 from frigid_training.train_iceberg import train_iceberg
 from frigid_training.train_length import train_length
 from frigid_training.train_mist import best_threshold, bit_frequency, predict_val, train_mist
@@ -43,6 +44,15 @@ class Run:
     def train_length(self) -> None:
         model = train_length(self.recipe.length, self.corpus, self.recipe.seed)
         with replacing(self.folder / checkpoints.LENGTH) as scratch:
+            model.save(scratch)
+
+    def train_formulas(self) -> None:
+        mist, recipe = checkpoints.load_mist(self.folder)[0], self.recipe
+        compounds, peaks, lexicon = self.library.train, mist.config.peaks, mist.lexicon.numpy()
+        model = train_formulas(
+            recipe.formulas, self.sources, compounds, peaks, lexicon, recipe.seed
+        )
+        with replacing(self.folder / checkpoints.FORMULAS) as scratch:
             model.save(scratch)
 
     def train_denoiser(self) -> None:
@@ -80,6 +90,11 @@ class Run:
 
     @cached_property
     def corpus(self) -> Corpus:
+        return build_corpus(self.sources, self.recipe.denoiser, self.recipe.data.max_heavy_atoms)
+
+    @cached_property
+    def sources(self) -> list[Source]:
+        """The structure lists, without the compounds that are held out."""
         data, recipe = self.recipe.data, self.recipe.denoiser
         encoding = structures.Encoding(recipe.cuts, recipe.tokens)
         listed = [
@@ -87,12 +102,13 @@ class Run:
         ]
         measured = [compound.smiles for compound in self.library.train], data.compound_weight
         cache, workers = self.folder / "cache", torch.get_num_threads()
-        sources = [
+        encoded = [
             (structures.encode_all(smiles, encoding, cache, workers), weight)
             for smiles, weight in (*listed, measured)
             if weight
         ]
-        return build_corpus(sources, recipe, self.library.held_out, data.max_heavy_atoms)
+        held_out = self.library.held_out
+        return [([s for s in found if s.skeleton not in held_out], w) for found, w in encoded]
 
     def _work_folder(self, name: str, stage: Settings) -> Path:
         """Refuse to resume under other settings. Those of an optimiser may change."""

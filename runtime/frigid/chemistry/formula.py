@@ -10,7 +10,7 @@ from typing import Self
 import numpy as np
 from rdkit import Chem
 
-from frigid.arrays import Ints
+from frigid.arrays import Bools, Ints
 from frigid.errors import InputError
 
 _TABLE = Chem.GetPeriodicTable()
@@ -29,6 +29,19 @@ def valence(element: str) -> int:
     return _VALENCES.get(element, 2)
 
 
+def unsaturations(counts: Ints, elements: Sequence[str]) -> Ints:
+    """Twice the number of rings and double bonds, for counts along the last axis."""
+    return np.asarray(2 + counts @ np.array([valence(element) - 2 for element in elements]))
+
+
+def is_closed_shell(counts: Ints, elements: Sequence[str]) -> Bools:
+    """Whether a neutral molecule without unpaired electrons can have these counts."""
+    # Each hypervalent P or S can hold more monovalent atoms than its lowest valence allows.
+    spare = counts @ np.array([{"P": 2, "S": 4}.get(element, 0) for element in elements])
+    unsaturation = unsaturations(counts, elements)
+    return np.asarray((unsaturation % 2 == 0) & (unsaturation >= -spare))
+
+
 @dataclass(frozen=True)
 class Formula:
     """Atom counts of a neutral molecule, in Hill order."""
@@ -40,6 +53,10 @@ class Formula:
         first = ("C", "H") if counts.get("C") else ()
         order = sorted(counts, key=lambda element: (element not in first, element))
         return cls(tuple((element, counts[element]) for element in order if counts[element]))
+
+    @classmethod
+    def of_counts(cls, counts: Ints, elements: Sequence[str]) -> Self:
+        return cls.of(dict(zip(elements, counts.tolist(), strict=True)))
 
     @classmethod
     def parse(cls, text: str) -> Self:

@@ -4,11 +4,19 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from frigid.arrays import Floats, Ints
+from frigid.arrays import Bools, Floats, Ints
 from frigid.chemistry.formula import MASSES, Formula, valence
 from frigid.errors import InputError
 
 MAX_COMBINATIONS = 50_000  # of heteroatoms. N8 O12 S3 P F6 Cl2 has under 20,000.
+
+
+def combinations(counts: Ints, elements: Sequence[str]) -> Ints:
+    return np.asarray((counts[..., ~_is_skeleton(elements)] + 1).prod(axis=-1))
+
+
+def _is_skeleton(elements: Sequence[str]) -> Bools:
+    return np.array([element in ("C", "H") for element in elements])
 
 
 class Subformulas:
@@ -21,10 +29,10 @@ class Subformulas:
     def __init__(self, formula: Formula, elements: Sequence[str]) -> None:
         limits = formula.counts(elements)
         masses = np.array([MASSES[element] for element in elements])
-        is_skeleton = np.isin(elements, ("C", "H"))
-        if (combinations := np.prod(limits[~is_skeleton] + 1)) > MAX_COMBINATIONS:
+        is_skeleton = _is_skeleton(elements)
+        if (count := combinations(limits, elements)) > MAX_COMBINATIONS:
             raise InputError(
-                f"the heteroatoms of {formula} make {combinations} combinations, and the limit is "
+                f"the heteroatoms of {formula} make {count} combinations, and the limit is "
                 f"{MAX_COMBINATIONS}: check the formula"
             )
         self._unsaturation = np.array([valence(element) - 2 for element in elements])
@@ -32,14 +40,14 @@ class Subformulas:
         self._skeleton, self._skeleton_mass = _by_mass(limits * is_skeleton, masses)
 
     def nearest(self, masses: Floats) -> tuple[Ints, Floats]:
-        """Counts [masses, elements] and absolute errors in Da. Trust errors below 47 mDa only."""
+        """Counts [masses, elements] and errors in Da. Trust errors below 47 mDa only."""
         left = masses[:, None] - self._hetero_mass  # [masses, heteroatom combinations]
         midpoints = (self._skeleton_mass[1:] + self._skeleton_mass[:-1]) / 2
         skeleton = np.searchsorted(midpoints, left)
-        error = np.abs(left - self._skeleton_mass[skeleton])
+        error = left - self._skeleton_mass[skeleton]
         unsaturation = (self._skeleton @ self._unsaturation)[skeleton]
         error[2 + unsaturation + self._hetero @ self._unsaturation < 0] = np.inf
-        rows, best = np.arange(len(masses)), error.argmin(axis=1)
+        rows, best = np.arange(len(masses)), abs(error).argmin(axis=1)
         return self._hetero[best] + self._skeleton[skeleton[rows, best]], error[rows, best]
 
 

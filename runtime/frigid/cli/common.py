@@ -1,17 +1,15 @@
 """Arguments that several commands take."""
 
-import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Collection, Iterable
-from contextlib import AbstractContextManager, nullcontext
+from dataclasses import fields
 from pathlib import Path
-from typing import TextIO, TypeVar
+from typing import TypeVar
 
 from tqdm import tqdm
 
 from frigid.backends import BACKENDS
 from frigid.elucidator import Elucidator
-from frigid.errors import InputError
 from frigid.model import PRECISIONS
 from frigid.options import PRESETS, Options
 
@@ -23,6 +21,12 @@ DEFAULT = "(default: %(default)s)"
 def add_search_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--preset", choices=PRESETS, default=Options.preset, help=DEFAULT)
     parser.add_argument("--seed", type=int, default=Options.seed, metavar="N", help=DEFAULT)
+
+
+def add_formula_arguments(parser: ArgumentParser) -> None:
+    about = "of an inferred formula"
+    parser.add_argument("--ppm", type=float, default=Options.ppm, help=f"error {about} {DEFAULT}")
+    parser.add_argument("--elements", metavar="CHNOPS", help=f"elements {about} (default: all)")
 
 
 def add_model_arguments(parser: ArgumentParser) -> None:
@@ -37,26 +41,22 @@ def add_output_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--force", action="store_true", help="replace OUT if it exists")
 
 
-def output_format(options: Namespace, formats: Collection[str], default: str) -> str:
-    by_name = options.output.suffix[1:].lower() if options.output else ""
-    return str(options.format or (by_name if by_name in formats else default))
+def output_format(arguments: Namespace, formats: Collection[str], default: str) -> str:
+    by_name = arguments.output.suffix[1:].lower() if arguments.output else ""
+    return str(arguments.format or (by_name if by_name in formats else default))
 
 
-def open_output(options: Namespace, inputs: Iterable[Path]) -> AbstractContextManager[TextIO]:
-    path: Path | None = options.output
-    if path is None:
-        return nullcontext(sys.stdout)
-    if path.exists() and any(map(path.samefile, inputs)):
-        raise InputError(f"{path} is also an input: choose another name")
-    try:
-        return path.open("w" if options.force else "x", encoding="utf-8", newline="")
-    except FileExistsError:
-        raise InputError(f"{path} exists: choose another name, or add --force") from None
+def options_from(arguments: Namespace) -> Options:
+    names = (field.name for field in fields(Options))
+    return Options(**{name: getattr(arguments, name) for name in names if name in arguments})
 
 
-def open_model(options: Namespace) -> Elucidator:
+def open_model(arguments: Namespace) -> Elucidator:
     return Elucidator(
-        options.bundle, options.backend, precision=options.precision, threads=options.threads
+        arguments.bundle,
+        arguments.backend,
+        precision=arguments.precision,
+        threads=arguments.threads,
     )
 
 

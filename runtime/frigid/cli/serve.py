@@ -20,13 +20,13 @@ def add_arguments(parser: ArgumentParser) -> None:
     common.add_model_arguments(parser)
 
 
-def run(options: Namespace) -> None:
+def run(arguments: Namespace) -> None:
     stop = threading.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: stop.set())
     with (
-        common.open_model(options) as model,
-        serving(model, options.address, allow_remote=options.allow_remote) as address,
+        common.open_model(arguments) as model,
+        serving(model, arguments.address, allow_remote=arguments.allow_remote) as address,
     ):
         print(f"Serving frigid.v1.Frigid on {address}", file=sys.stderr, flush=True)
         while not stop.wait(1):  # On Windows, a wait without end cannot be interrupted.

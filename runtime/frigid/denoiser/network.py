@@ -7,7 +7,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from frigid.arrays import Array, Bools, Floats, Ints
+from frigid.arrays import Array, Bools, Floats, Ints, log_softmax
 from frigid.backends import Graph
 from frigid.bundle import DenoiserSettings
 from frigid.chemistry.formula import Formula
@@ -42,7 +42,7 @@ class Conditioned:
 
         def run(rows: slice) -> Floats:
             inputs = whole_sequences(tokens[rows], wanted[rows], self.denoiser.settings.memory)
-            return _log_softmax(self.step.run(inputs)["logits"])
+            return _log_probabilities(self.step.run(inputs)["logits"])
 
         return np.concatenate(self.in_parts(run, *tokens.shape))
 
@@ -89,7 +89,7 @@ class Prefixes:
                 }
             )
             pool[:, entries[rows]] = outputs["fresh"][:, :, :, 0]
-            return _log_softmax(outputs["logits"])
+            return _log_probabilities(outputs["logits"])
 
         predicted = np.concatenate(self.model.in_parts(run, count, 2))
         self._lineage = np.column_stack([self._lineage, entries])
@@ -124,8 +124,6 @@ def blank_sequences(lengths: Ints) -> Ints:
     return np.select([positions == 0, positions < last, positions == last], [CLS, MASK, SEP], PAD)
 
 
-def _log_softmax(logits: Floats) -> Floats:
+def _log_probabilities(logits: Floats) -> Floats:
     logits[:, MASK] = -np.inf
-    logits -= logits.max(axis=1, keepdims=True)
-    logits -= np.log(np.exp(logits).sum(axis=1, keepdims=True))
-    return logits
+    return log_softmax(logits)

@@ -9,26 +9,36 @@ from frigid.files import ending, reading
 from frigid.formats.mgf import read_mgf
 from frigid.formats.msp import read_msp
 from frigid.formats.record import Record
+from frigid.formats.scans import merge_features, merge_scans
+from frigid.formats.sirius import read_sirius
 from frigid.formats.tsv import read_tsv
 from frigid.spectrum import Spectrum, Unreadable
 
-_READERS = {".mgf": read_mgf, ".msp": read_msp, ".tsv": read_tsv}
+_TEXT = {".mgf": read_mgf, ".msp": read_msp, ".ms": read_sirius, ".tsv": read_tsv}
+_RUNS = (".mzml", ".mzxml")
 
 
 def read_records(path: str | PathLike[str]) -> Iterator[Record]:
-    """Records with all their fields, known structures included: for training and evaluation."""
+    """A record for each query, with known structures included: for training and evaluation."""
     path = Path(path)
-    suffix = ending(path)
-    if suffix not in _READERS:
-        raise InputError(f"cannot read {path}: give a file that ends in {', '.join(_READERS)}")
-    record = None
+    suffix, record = ending(path), None
+    if suffix in _RUNS:
+        from frigid.formats import xml  # Takes a second.
+
+        yield from merge_scans((xml.read_mzml if suffix == ".mzml" else xml.read_mzxml)(path))
+        return
+    if suffix not in _TEXT:
+        raise InputError(
+            f"cannot read {path}: give a file that ends in {', '.join([*_TEXT, *_RUNS])}. "
+            "ProteoWizard's msconvert makes mzML of vendors' files"
+        )
     with reading(path) as lines:
-        for record in _READERS[suffix](lines):
+        for record in merge_features(_TEXT[suffix](lines)):
             yield record
     if record is None:
         raise InputError(f"{path} holds no spectra: check that it is {suffix[1:].upper()} in UTF-8")
 
 
 def read_spectra(path: str | PathLike[str]) -> Iterator[Spectrum | Unreadable]:
-    """Every record of an MGF, MSP or MassSpecGym TSV file, which may be gzipped, in order."""
+    """Every query of an MGF, MSP, SIRIUS, mzML, mzXML or MassSpecGym file, gzipped or not."""
     return (record.spectrum() for record in read_records(path))

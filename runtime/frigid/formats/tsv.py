@@ -1,6 +1,7 @@
 """MassSpecGym's table: a spectrum a row, with comma-separated `mzs` and `intensities`."""
 
 from collections.abc import Iterable, Iterator
+from itertools import chain
 
 from frigid.formats.record import Record
 
@@ -12,7 +13,7 @@ def read_tsv(lines: Iterable[str]) -> Iterator[Record]:
         if not header:
             header = cells if "mzs" in map(str.lower, cells) else []
         elif any(cells):
-            record = Record(number)
+            record = Record(f"line {number}")
             for key, value in zip(header, cells, strict=False):
                 record.set(key, value)
             mz, intensity = (
@@ -20,5 +21,5 @@ def read_tsv(lines: Iterable[str]) -> Iterator[Record]:
             )
             if len(mz) != len(intensity):
                 record.fail("mzs and intensities differ in length: give one of each for every peak")
-            record.peaks = list(zip(mz, intensity, strict=False))
+            record.numbers = [*chain.from_iterable(zip(mz, intensity, strict=False))]
             yield record

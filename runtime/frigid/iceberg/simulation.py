@@ -17,6 +17,7 @@ from frigid.iceberg.inputs import Condition
 from frigid.iceberg.ions import SAME_FORMULA_PPM
 from frigid.iceberg.molecule import MoleculeGraph
 from frigid.iceberg.network import Iceberg, Prediction
+from frigid.iceberg.settings import IcebergSettings
 
 _MOST_PEAKS = 100
 _WEAKEST = 0.02  # of the base peak, on the square-root scale
@@ -33,7 +34,7 @@ class Simulated:
     elements: tuple[str, ...]
 
     def formula(self, peak: int) -> str:
-        return str(Formula.of(dict(zip(self.elements, self.counts[peak].tolist(), strict=True))))
+        return str(Formula.of_counts(self.counts[peak], self.elements))
 
     def atom_indices(self, peak: int) -> tuple[int, ...]:
         return tuple(np.flatnonzero(self.atoms[peak]).tolist())
@@ -45,38 +46,38 @@ class Subject:
 
     graph: MoleculeGraph
     order: Ints  # the graph's index for each atom as it was given
+    adduct: Adduct
 
     @classmethod
-    def of(cls, molecule: Chem.Mol, elements: Sequence[str]) -> Self:
+    def of(cls, molecule: Chem.Mol, adduct: Adduct, settings: IcebergSettings) -> Self:
+        adduct_index(adduct, settings.adducts)
         if not molecules.is_neutral_molecule(molecule):
             raise InputError("this is a salt, a mixture or an ion: give one neutral molecule")
         smiles = Chem.MolToSmiles(molecule)
         if molecules.ISOTOPE.search(smiles):
             raise InputError("isotope labels cannot be simulated: remove them")
         written = molecule.GetPropsAsDict(True, True)["_smilesAtomOutputOrder"]
-        return cls(MoleculeGraph.of(Chem.MolFromSmiles(smiles), elements), np.argsort(written))
+        graph = MoleculeGraph.of(Chem.MolFromSmiles(smiles), settings.elements)
+        return cls(graph, np.argsort(written), adduct)
 
 
 def simulate(
     iceberg: Iceberg,
     subjects: Sequence[Subject],
-    adduct: Adduct,
     energies: Sequence[float | None],
     instrument: str | None,
 ) -> list[Simulated]:
     """For each molecule one spectrum, which has each ion at its strongest over the energies."""
-    adduct_index(adduct, iceberg.settings.adducts)
-    conditions = [Condition(adduct, energy, instrument) for energy in energies]
-    found = iceberg.predict([(s.graph, condition) for s in subjects for condition in conditions])
-    each = len(conditions)
+    jobs = [(s.graph, Condition(s.adduct, e, instrument)) for s in subjects for e in energies]
+    found, each = iceberg.predict(jobs), len(energies)
     return [
-        _merge([_peaks(p, subject, adduct, iceberg) for p in found[i * each : (i + 1) * each]])
+        _merge([_peaks(p, subject, iceberg) for p in found[i * each : (i + 1) * each]])
         for i, subject in enumerate(subjects)
     ]
 
 
-def _peaks(found: Prediction, subject: Subject, adduct: Adduct, iceberg: Iceberg) -> Simulated:
-    own, ions, change = iceberg.settings.elements, found.ions, dict(adduct.change)
+def _peaks(found: Prediction, subject: Subject, iceberg: Iceberg) -> Simulated:
+    own, ions, change = iceberg.settings.elements, found.ions, dict(subject.adduct.change)
     elements = (*own, *sorted(set(change) - set(own)))
     same = peaks.group(ions.mz, SAME_FORMULA_PPM)
     lead, intensity = peaks.leaders(same, found.intensity), np.bincount(same, found.intensity)

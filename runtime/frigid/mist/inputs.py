@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from frigid.arrays import Array, Floats, Ints
+from frigid.arrays import Array, Bools, Floats, Ints
 from frigid.chemistry.adducts import Adduct, adduct_index
 from frigid.mist.peaks import Fragments, PeakSettings, formula_keys
 
@@ -31,7 +31,7 @@ def terms(ion: Ion) -> tuple[Ints, Floats]:
     holds = (paired[:, None] >= paired).all(axis=-1)
     larger, smaller = np.nonzero(holds & ~np.eye(len(paired), dtype=bool))
     kinds = (
-        (keys, _CATION if ion.adduct.charge > 0 else _ANION, weight),
+        (keys, _fragment_kind(ion.adduct), weight),
         (formula_keys(ion.counts) - keys, _LOSS, weight),
         (keys[larger] - keys[smaller], _DIFFERENCE, weight[larger] * weight[smaller] / 2),
     )
@@ -39,6 +39,17 @@ def terms(ion: Ion) -> tuple[Ints, Floats]:
         np.concatenate([4 * key + kind for key, kind, _ in kinds]),
         np.concatenate([weights for *_, weights in kinds]),
     )
+
+
+def are_familiar(fragments: Ints, whole: Ints, adduct: Adduct, lexicon: Ints) -> Bools:
+    """[2, fragments]: whether the lexicon has each fragment, and the loss that leaves it."""
+    keys = formula_keys(fragments)
+    wanted = np.stack([4 * keys + _fragment_kind(adduct), 4 * (formula_keys(whole) - keys) + _LOSS])
+    return np.searchsorted(lexicon, wanted) < np.searchsorted(lexicon, wanted, side="right")
+
+
+def _fragment_kind(adduct: Adduct) -> int:
+    return _CATION if adduct.charge > 0 else _ANION
 
 
 def mist_inputs(ions: Sequence[Ion], settings: PeakSettings, lexicon: Ints) -> dict[str, Array]:

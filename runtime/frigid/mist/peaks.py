@@ -47,6 +47,15 @@ def explain(
 ) -> Fragments:
     """Give the strongest peaks their nearest sub-formula, and drop those that have none."""
     mz, intensity = strongest(mz, intensity, formula.mass + adduct.mass + 1, settings.max_peaks)
+    counts, adducts, error = assign(mz, formula, adduct, settings)
+    explained = np.flatnonzero(abs(error) < tolerance(mz, settings.tolerance_ppm))
+    return pool([Fragments(counts, adducts, intensity).take(explained)], settings)
+
+
+def assign(
+    mz: Floats, formula: Formula, adduct: Adduct, settings: PeakSettings
+) -> tuple[Ints, Ints, Floats]:
+    """For each m/z the nearest sub-formula, the index of its adduct, and its error in Da."""
     carriers = [adduct]
     if settings.bare_fragments and adduct != (bare := bare_ion(adduct.charge)):
         carriers.append(bare)
@@ -54,12 +63,10 @@ def explain(
     found = [search.nearest(mz - carrier.mass) for carrier in carriers]
     counts, errors = (np.stack(column) for column in zip(*found, strict=True))
     # Two carriers can spell the same ion. Rounding lets the last, the bare one, win every time.
-    best = len(carriers) - 1 - errors[::-1].round(7).argmin(axis=0)
+    best = len(carriers) - 1 - abs(errors[::-1]).round(7).argmin(axis=0)
     rows = np.arange(len(mz))
-    is_explained = errors[best, rows] < tolerance(mz, settings.tolerance_ppm)
     indices = np.array([adduct_index(carrier, settings.adducts) for carrier in carriers])
-    fragments = Fragments(counts[best, rows], indices[best], intensity)
-    return pool([fragments.take(np.flatnonzero(is_explained))], settings)
+    return counts[best, rows], indices[best], errors[best, rows]
 
 
 def pool(parts: Sequence[Fragments], settings: PeakSettings) -> Fragments:

@@ -8,7 +8,7 @@ import numpy as np
 from rdkit import Chem
 
 from frigid import peaks
-from frigid.chemistry.adducts import Adduct
+from frigid.chemistry.adducts import parse_adduct
 from frigid.conditions import electronvolts
 from frigid.errors import InputError
 from frigid.iceberg.network import Iceberg
@@ -21,23 +21,18 @@ _PRECURSOR_MARGIN = 0.5  # Da. All isomers explain the precursor, so it is left 
 
 
 def with_evidence(
-    candidates: Sequence[Candidate], spectrum: Spectrum, adduct: Adduct, iceberg: Iceberg
+    candidates: Sequence[Candidate], spectrum: Spectrum, iceberg: Iceberg
 ) -> tuple[Candidate, ...]:
     """The same candidates. One that cannot be simulated stays, without a similarity."""
-    subjects, simulated = {}, {}
-    for i, candidate in enumerate(candidates):
+    settings, subjects = iceberg.settings, {}
+    for candidate in candidates:
         with suppress(InputError):
-            subjects[i] = Subject.of(
-                Chem.MolFromSmiles(candidate.smiles), iceberg.settings.elements
-            )
+            molecule, adduct = Chem.MolFromSmiles(candidate.smiles), parse_adduct(candidate.adduct)
+            subjects[candidate] = Subject.of(molecule, adduct, settings)
     energies = electronvolts(spectrum.collision_energy, spectrum.precursor_mz)
-    with suppress(InputError):  # MIST may know an adduct that ICEBERG does not.
-        found = simulate(iceberg, [*subjects.values()], adduct, energies, spectrum.instrument)
-        simulated = dict(zip(subjects, found, strict=True))
-    return tuple(
-        _compare(candidate, simulated[i], spectrum) if i in simulated else candidate
-        for i, candidate in enumerate(candidates)
-    )
+    found = simulate(iceberg, [*subjects.values()], energies, spectrum.instrument)
+    simulated = dict(zip(subjects, found, strict=True))
+    return tuple(_compare(c, simulated[c], spectrum) if c in simulated else c for c in candidates)
 
 
 def _compare(candidate: Candidate, simulated: Simulated, spectrum: Spectrum) -> Candidate:

@@ -10,6 +10,8 @@ from frigid.chemistry.formula import Formula
 from frigid.result import Candidate
 from frigid.search.samples import Proposal
 
+Scored = tuple[float, Proposal, str]  # with the adduct that it is proposed as
+
 # Both were chosen on the validation fold.
 _FINGERPRINT_WEIGHT = 0.2
 _SUREST = 1e-3  # No bit is taken to be nearer to 0 or 1 than this.
@@ -28,17 +30,19 @@ def tanimoto_scores(proposals: Sequence[Proposal], predicted: Bools, formula: Fo
     return np.asarray(molecules.tanimoto(_fingerprints(proposals), predicted) - is_wrong)
 
 
-def best_candidates(
-    proposals: Sequence[Proposal], scores: Floats, top_k: int
-) -> tuple[Candidate, ...]:
+def best_candidates(scored: Sequence[Scored], top_k: int) -> tuple[Candidate, ...]:
     """InChIKeys are slow, so they are made only as far down the list as is needed."""
     best: dict[str, Candidate] = {}
-    for index in np.argsort(-scores, kind="stable"):
-        proposal = proposals[index]
+    for score, proposal, adduct in sorted(scored, key=lambda entry: -entry[0]):
         key = molecules.inchikey(proposal.molecule)
         if key and molecules.skeleton(key) not in best:
             best[molecules.skeleton(key)] = Candidate(
-                len(best) + 1, proposal.smiles, key, str(proposal.formula), float(scores[index])
+                len(best) + 1,
+                proposal.smiles,
+                key,
+                str(proposal.formula),
+                float(score),
+                adduct=adduct,
             )
         if len(best) == top_k:
             break

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import asdict
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import grpc
 import numpy as np
@@ -35,8 +35,10 @@ class Client(Verbs):
         self._channel.close()
 
     def _generate(self, spectrum: Spectrum, options: Options) -> Result:
-        request = pb.GenerateRequest(spectrum=messages.encode_spectrum(spectrum), **asdict(options))
-        return messages.decode(self._call(self._stub.Generate, request), Result)
+        return self._ask(self._stub.Generate, spectrum, options)
+
+    def _formula(self, spectrum: Spectrum, options: Options) -> Result:
+        return self._ask(self._stub.Formula, spectrum, options)
 
     def _fingerprint(self, spectrum: Spectrum) -> Floats:
         request = pb.FingerprintRequest(spectrum=messages.encode_spectrum(spectrum))
@@ -46,6 +48,10 @@ class Client(Verbs):
     def _simulate(self, smiles: str, acquisition: Acquisition) -> Simulation:
         request = pb.SimulateRequest(smiles=smiles, **vars(acquisition))
         return messages.decode(self._call(self._stub.Simulate, request), Simulation)
+
+    def _ask(self, method: Any, spectrum: Spectrum, options: Options) -> Result:
+        request = pb.GenerateRequest(spectrum=messages.encode_spectrum(spectrum), **asdict(options))
+        return messages.decode(self._call(method, request), Result)
 
     def _call(self, method: Callable[[object], Response], request: object) -> Response:
         try:

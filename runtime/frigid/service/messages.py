@@ -15,11 +15,12 @@ M = TypeVar("M", bound=Message)
 
 
 def encode_spectrum(spectrum: Spectrum) -> pb.Spectrum:
-    return pb.Spectrum(**vars(spectrum))
+    ms1 = [pb.Peak(mz=mz, intensity=intensity) for mz, intensity in spectrum.ms1]
+    return pb.Spectrum(**vars(spectrum) | {"ms1": ms1})
 
 
 def decode_spectrum(message: pb.Spectrum) -> Spectrum:
-    return Spectrum(**_values(message))
+    return Spectrum(**_values(message) | {"ms1": [(p.mz, p.intensity) for p in message.ms1]})
 
 
 def decode_options(request: Message) -> Options:

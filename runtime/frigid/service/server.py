@@ -31,6 +31,14 @@ class Service(rpc.FrigidServicer):
             options = asdict(messages.decode_options(request))
             return messages.encode(self.model.generate(spectrum, **options), pb.GenerateResponse)
 
+    def Formula(  # noqa: N802
+        self, request: pb.GenerateRequest, context: grpc.ServicerContext
+    ) -> pb.GenerateResponse:
+        with _refusing_bad_input(context):
+            spectrum = messages.decode_spectrum(request.spectrum)
+            options = asdict(messages.decode_options(request))
+            return messages.encode(self.model.formula(spectrum, **options), pb.GenerateResponse)
+
     def Fingerprint(  # noqa: N802
         self, request: pb.FingerprintRequest, context: grpc.ServicerContext
     ) -> pb.FingerprintResponse:

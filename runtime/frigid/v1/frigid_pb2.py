@@ -24,7 +24,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x16\x66rigid/v1/frigid.proto\x12\tfrigid.v1\"\x9a\x01\n\x08Spectrum\x12\n\n\x02mz\x18\x01 \x03(\x01\x12\x11\n\tintensity\x18\x02 \x03(\x01\x12\x14\n\x0cprecursor_mz\x18\x03 \x01(\x01\x12\x0e\n\x06\x61\x64\x64uct\x18\x04 \x01(\t\x12\x0f\n\x07\x66ormula\x18\x05 \x01(\t\x12\n\n\x02id\x18\x06 \x01(\t\x12\x18\n\x10\x63ollision_energy\x18\x07 \x01(\t\x12\x12\n\ninstrument\x18\x08 \x01(\t\"\x92\x01\n\x0fGenerateRequest\x12%\n\x08spectrum\x18\x01 \x01(\x0b\x32\x13.frigid.v1.Spectrum\x12\x13\n\x06preset\x18\x02 \x01(\tH\x00\x88\x01\x01\x12\x12\n\x05top_k\x18\x03 \x01(\x05H\x01\x88\x01\x01\x12\x11\n\x04seed\x18\x04 \x01(\x03H\x02\x88\x01\x01\x42\t\n\x07_presetB\x08\n\x06_top_kB\x07\n\x05_seed\"\xe4\x01\n\tCandidate\x12\x0c\n\x04rank\x18\x01 \x01(\x05\x12\x0e\n\x06smiles\x18\x02 \x01(\t\x12\x10\n\x08inchikey\x18\x03 \x01(\t\x12\x0f\n\x07\x66ormula\x18\x04 \x01(\t\x12\r\n\x05score\x18\x05 \x01(\x01\x12\x17\n\nconfidence\x18\x06 \x01(\x01H\x00\x88\x01\x01\x12\x0e\n\x06source\x18\x07 \x01(\t\x12\x17\n\nsimilarity\x18\x08 \x01(\x01H\x01\x88\x01\x01\x12\'\n\x05peaks\x18\t \x03(\x0b\x32\x18.frigid.v1.ExplainedPeakB\r\n\x0b_confidenceB\r\n\x0b_similarity\"N\n\rExplainedPeak\x12\n\n\x02mz\x18\x01 \x01(\x01\x12\x0f\n\x07\x66ormula\x18\x02 \x01(\t\x12\r\n\x05\x61toms\x18\x03 \x03(\x05\x12\x11\n\terror_ppm\x18\x04 \x01(\x01\"\xb5\x01\n\x10GenerateResponse\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0e\n\x06status\x18\x02 \x01(\t\x12\x0f\n\x07message\x18\x03 \x01(\t\x12\x0f\n\x07\x66ormula\x18\x04 \x01(\t\x12\x0e\n\x06\x61\x64\x64uct\x18\x05 \x01(\t\x12(\n\ncandidates\x18\x06 \x03(\x0b\x32\x14.frigid.v1.Candidate\x12\x0f\n\x07samples\x18\x07 \x01(\x05\x12\x18\n\x10matching_samples\x18\x08 \x01(\x05\";\n\x12\x46ingerprintRequest\x12%\n\x08spectrum\x18\x01 \x01(\x0b\x32\x13.frigid.v1.Spectrum\",\n\x13\x46ingerprintResponse\x12\x15\n\rprobabilities\x18\x01 \x03(\x02\"_\n\x0fSimulateRequest\x12\x0e\n\x06smiles\x18\x01 \x01(\t\x12\x0e\n\x06\x61\x64\x64uct\x18\x02 \x01(\t\x12\x18\n\x10\x63ollision_energy\x18\x03 \x01(\t\x12\x12\n\ninstrument\x18\x04 \x01(\t\"N\n\rSimulatedPeak\x12\n\n\x02mz\x18\x01 \x01(\x01\x12\x11\n\tintensity\x18\x02 \x01(\x01\x12\x0f\n\x07\x66ormula\x18\x03 \x01(\t\x12\r\n\x05\x61toms\x18\x04 \x03(\x05\"\xde\x01\n\x10SimulateResponse\x12\x0e\n\x06smiles\x18\x01 \x01(\t\x12\x0f\n\x07\x66ormula\x18\x02 \x01(\t\x12\x0e\n\x06\x61\x64\x64uct\x18\x03 \x01(\t\x12\x14\n\x0cprecursor_mz\x18\x04 \x01(\x01\x12\'\n\x05peaks\x18\x05 \x03(\x0b\x32\x18.frigid.v1.SimulatedPeak\x12\x1d\n\x10\x63ollision_energy\x18\x06 \x01(\tH\x00\x88\x01\x01\x12\x17\n\ninstrument\x18\x07 \x01(\tH\x01\x88\x01\x01\x42\x13\n\x11_collision_energyB\r\n\x0b_instrument2\xe0\x01\n\x06\x46rigid\x12\x43\n\x08Generate\x12\x1a.frigid.v1.GenerateRequest\x1a\x1b.frigid.v1.GenerateResponse\x12L\n\x0b\x46ingerprint\x12\x1d.frigid.v1.FingerprintRequest\x1a\x1e.frigid.v1.FingerprintResponse\x12\x43\n\x08Simulate\x12\x1a.frigid.v1.SimulateRequest\x1a\x1b.frigid.v1.SimulateResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x16\x66rigid/v1/frigid.proto\x12\tfrigid.v1\"\xf8\x01\n\x08Spectrum\x12\n\n\x02mz\x18\x01 \x03(\x01\x12\x11\n\tintensity\x18\x02 \x03(\x01\x12\x14\n\x0cprecursor_mz\x18\x03 \x01(\x01\x12\x0e\n\x06\x61\x64\x64uct\x18\x04 \x01(\t\x12\x0f\n\x07\x66ormula\x18\x05 \x01(\t\x12\n\n\x02id\x18\x06 \x01(\t\x12\x18\n\x10\x63ollision_energy\x18\x07 \x01(\t\x12\x12\n\ninstrument\x18\x08 \x01(\t\x12\x0e\n\x06\x63harge\x18\t \x01(\x05\x12\x1b\n\x0eretention_time\x18\n \x01(\x01H\x00\x88\x01\x01\x12\x1c\n\x03ms1\x18\x0b \x03(\x0b\x32\x0f.frigid.v1.PeakB\x11\n\x0f_retention_time\"%\n\x04Peak\x12\n\n\x02mz\x18\x01 \x01(\x01\x12\x11\n\tintensity\x18\x02 \x01(\x01\"\xd0\x01\n\x0fGenerateRequest\x12%\n\x08spectrum\x18\x01 \x01(\x0b\x32\x13.frigid.v1.Spectrum\x12\x13\n\x06preset\x18\x02 \x01(\tH\x00\x88\x01\x01\x12\x12\n\x05top_k\x18\x03 \x01(\x05H\x01\x88\x01\x01\x12\x11\n\x04seed\x18\x04 \x01(\x03H\x02\x88\x01\x01\x12\x10\n\x03ppm\x18\x05 \x01(\x01H\x03\x88\x01\x01\x12\x15\n\x08\x65lements\x18\x06 \x01(\tH\x04\x88\x01\x01\x42\t\n\x07_presetB\x08\n\x06_top_kB\x07\n\x05_seedB\x06\n\x04_ppmB\x0b\n\t_elements\"\xf4\x01\n\tCandidate\x12\x0c\n\x04rank\x18\x01 \x01(\x05\x12\x0e\n\x06smiles\x18\x02 \x01(\t\x12\x10\n\x08inchikey\x18\x03 \x01(\t\x12\x0f\n\x07\x66ormula\x18\x04 \x01(\t\x12\r\n\x05score\x18\x05 \x01(\x01\x12\x17\n\nconfidence\x18\x06 \x01(\x01H\x00\x88\x01\x01\x12\x0e\n\x06source\x18\x07 \x01(\t\x12\x17\n\nsimilarity\x18\x08 \x01(\x01H\x01\x88\x01\x01\x12\'\n\x05peaks\x18\t \x03(\x0b\x32\x18.frigid.v1.ExplainedPeak\x12\x0e\n\x06\x61\x64\x64uct\x18\n \x01(\tB\r\n\x0b_confidenceB\r\n\x0b_similarity\"[\n\x10\x46ormulaCandidate\x12\x0f\n\x07\x66ormula\x18\x01 \x01(\t\x12\x0e\n\x06\x61\x64\x64uct\x18\x02 \x01(\t\x12\x13\n\x0bprobability\x18\x03 \x01(\x01\x12\x11\n\terror_ppm\x18\x04 \x01(\x01\"N\n\rExplainedPeak\x12\n\n\x02mz\x18\x01 \x01(\x01\x12\x0f\n\x07\x66ormula\x18\x02 \x01(\t\x12\r\n\x05\x61toms\x18\x03 \x03(\x05\x12\x11\n\terror_ppm\x18\x04 \x01(\x01\"\x94\x02\n\x10GenerateResponse\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0e\n\x06status\x18\x02 \x01(\t\x12\x0f\n\x07message\x18\x03 \x01(\t\x12\x0f\n\x07\x66ormula\x18\x04 \x01(\t\x12\x0e\n\x06\x61\x64\x64uct\x18\x05 \x01(\t\x12(\n\ncandidates\x18\x06 \x03(\x0b\x32\x14.frigid.v1.Candidate\x12\x0f\n\x07samples\x18\x07 \x01(\x05\x12\x18\n\x10matching_samples\x18\x08 \x01(\x05\x12-\n\x08\x66ormulas\x18\t \x03(\x0b\x32\x1b.frigid.v1.FormulaCandidate\x12\x1b\n\x0eretention_time\x18\n \x01(\x01H\x00\x88\x01\x01\x42\x11\n\x0f_retention_time\";\n\x12\x46ingerprintRequest\x12%\n\x08spectrum\x18\x01 \x01(\x0b\x32\x13.frigid.v1.Spectrum\",\n\x13\x46ingerprintResponse\x12\x15\n\rprobabilities\x18\x01 \x03(\x02\"_\n\x0fSimulateRequest\x12\x0e\n\x06smiles\x18\x01 \x01(\t\x12\x0e\n\x06\x61\x64\x64uct\x18\x02 \x01(\t\x12\x18\n\x10\x63ollision_energy\x18\x03 \x01(\t\x12\x12\n\ninstrument\x18\x04 \x01(\t\"N\n\rSimulatedPeak\x12\n\n\x02mz\x18\x01 \x01(\x01\x12\x11\n\tintensity\x18\x02 \x01(\x01\x12\x0f\n\x07\x66ormula\x18\x03 \x01(\t\x12\r\n\x05\x61toms\x18\x04 \x03(\x05\"\xde\x01\n\x10SimulateResponse\x12\x0e\n\x06smiles\x18\x01 \x01(\t\x12\x0f\n\x07\x66ormula\x18\x02 \x01(\t\x12\x0e\n\x06\x61\x64\x64uct\x18\x03 \x01(\t\x12\x14\n\x0cprecursor_mz\x18\x04 \x01(\x01\x12\'\n\x05peaks\x18\x05 \x03(\x0b\x32\x18.frigid.v1.SimulatedPeak\x12\x1d\n\x10\x63ollision_energy\x18\x06 \x01(\tH\x00\x88\x01\x01\x12\x17\n\ninstrument\x18\x07 \x01(\tH\x01\x88\x01\x01\x42\x13\n\x11_collision_energyB\r\n\x0b_instrument2\xa4\x02\n\x06\x46rigid\x12\x43\n\x08Generate\x12\x1a.frigid.v1.GenerateRequest\x1a\x1b.frigid.v1.GenerateResponse\x12\x42\n\x07\x46ormula\x12\x1a.frigid.v1.GenerateRequest\x1a\x1b.frigid.v1.GenerateResponse\x12L\n\x0b\x46ingerprint\x12\x1d.frigid.v1.FingerprintRequest\x1a\x1e.frigid.v1.FingerprintResponse\x12\x43\n\x08Simulate\x12\x1a.frigid.v1.SimulateRequest\x1a\x1b.frigid.v1.SimulateResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -32,25 +32,29 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'frigid.v1.frigid_pb2', _glo
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
   _globals['_SPECTRUM']._serialized_start=38
-  _globals['_SPECTRUM']._serialized_end=192
-  _globals['_GENERATEREQUEST']._serialized_start=195
-  _globals['_GENERATEREQUEST']._serialized_end=341
-  _globals['_CANDIDATE']._serialized_start=344
-  _globals['_CANDIDATE']._serialized_end=572
-  _globals['_EXPLAINEDPEAK']._serialized_start=574
-  _globals['_EXPLAINEDPEAK']._serialized_end=652
-  _globals['_GENERATERESPONSE']._serialized_start=655
-  _globals['_GENERATERESPONSE']._serialized_end=836
-  _globals['_FINGERPRINTREQUEST']._serialized_start=838
-  _globals['_FINGERPRINTREQUEST']._serialized_end=897
-  _globals['_FINGERPRINTRESPONSE']._serialized_start=899
-  _globals['_FINGERPRINTRESPONSE']._serialized_end=943
-  _globals['_SIMULATEREQUEST']._serialized_start=945
-  _globals['_SIMULATEREQUEST']._serialized_end=1040
-  _globals['_SIMULATEDPEAK']._serialized_start=1042
-  _globals['_SIMULATEDPEAK']._serialized_end=1120
-  _globals['_SIMULATERESPONSE']._serialized_start=1123
-  _globals['_SIMULATERESPONSE']._serialized_end=1345
-  _globals['_FRIGID']._serialized_start=1348
-  _globals['_FRIGID']._serialized_end=1572
+  _globals['_SPECTRUM']._serialized_end=286
+  _globals['_PEAK']._serialized_start=288
+  _globals['_PEAK']._serialized_end=325
+  _globals['_GENERATEREQUEST']._serialized_start=328
+  _globals['_GENERATEREQUEST']._serialized_end=536
+  _globals['_CANDIDATE']._serialized_start=539
+  _globals['_CANDIDATE']._serialized_end=783
+  _globals['_FORMULACANDIDATE']._serialized_start=785
+  _globals['_FORMULACANDIDATE']._serialized_end=876
+  _globals['_EXPLAINEDPEAK']._serialized_start=878
+  _globals['_EXPLAINEDPEAK']._serialized_end=956
+  _globals['_GENERATERESPONSE']._serialized_start=959
+  _globals['_GENERATERESPONSE']._serialized_end=1235
+  _globals['_FINGERPRINTREQUEST']._serialized_start=1237
+  _globals['_FINGERPRINTREQUEST']._serialized_end=1296
+  _globals['_FINGERPRINTRESPONSE']._serialized_start=1298
+  _globals['_FINGERPRINTRESPONSE']._serialized_end=1342
+  _globals['_SIMULATEREQUEST']._serialized_start=1344
+  _globals['_SIMULATEREQUEST']._serialized_end=1439
+  _globals['_SIMULATEDPEAK']._serialized_start=1441
+  _globals['_SIMULATEDPEAK']._serialized_end=1519
+  _globals['_SIMULATERESPONSE']._serialized_start=1522
+  _globals['_SIMULATERESPONSE']._serialized_end=1744
+  _globals['_FRIGID']._serialized_start=1747
+  _globals['_FRIGID']._serialized_end=2039
 # @@protoc_insertion_point(module_scope)

@@ -7,7 +7,7 @@ from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class Spectrum(_message.Message):
-    __slots__ = ("mz", "intensity", "precursor_mz", "adduct", "formula", "id", "collision_energy", "instrument")
+    __slots__ = ("mz", "intensity", "precursor_mz", "adduct", "formula", "id", "collision_energy", "instrument", "charge", "retention_time", "ms1")
     MZ_FIELD_NUMBER: _ClassVar[int]
     INTENSITY_FIELD_NUMBER: _ClassVar[int]
     PRECURSOR_MZ_FIELD_NUMBER: _ClassVar[int]
@@ -16,6 +16,9 @@ class Spectrum(_message.Message):
     ID_FIELD_NUMBER: _ClassVar[int]
     COLLISION_ENERGY_FIELD_NUMBER: _ClassVar[int]
     INSTRUMENT_FIELD_NUMBER: _ClassVar[int]
+    CHARGE_FIELD_NUMBER: _ClassVar[int]
+    RETENTION_TIME_FIELD_NUMBER: _ClassVar[int]
+    MS1_FIELD_NUMBER: _ClassVar[int]
     mz: _containers.RepeatedScalarFieldContainer[float]
     intensity: _containers.RepeatedScalarFieldContainer[float]
     precursor_mz: float
@@ -24,22 +27,37 @@ class Spectrum(_message.Message):
     id: str
     collision_energy: str
     instrument: str
-    def __init__(self, mz: _Optional[_Iterable[float]] = ..., intensity: _Optional[_Iterable[float]] = ..., precursor_mz: _Optional[float] = ..., adduct: _Optional[str] = ..., formula: _Optional[str] = ..., id: _Optional[str] = ..., collision_energy: _Optional[str] = ..., instrument: _Optional[str] = ...) -> None: ...
+    charge: int
+    retention_time: float
+    ms1: _containers.RepeatedCompositeFieldContainer[Peak]
+    def __init__(self, mz: _Optional[_Iterable[float]] = ..., intensity: _Optional[_Iterable[float]] = ..., precursor_mz: _Optional[float] = ..., adduct: _Optional[str] = ..., formula: _Optional[str] = ..., id: _Optional[str] = ..., collision_energy: _Optional[str] = ..., instrument: _Optional[str] = ..., charge: _Optional[int] = ..., retention_time: _Optional[float] = ..., ms1: _Optional[_Iterable[_Union[Peak, _Mapping]]] = ...) -> None: ...
+
+class Peak(_message.Message):
+    __slots__ = ("mz", "intensity")
+    MZ_FIELD_NUMBER: _ClassVar[int]
+    INTENSITY_FIELD_NUMBER: _ClassVar[int]
+    mz: float
+    intensity: float
+    def __init__(self, mz: _Optional[float] = ..., intensity: _Optional[float] = ...) -> None: ...
 
 class GenerateRequest(_message.Message):
-    __slots__ = ("spectrum", "preset", "top_k", "seed")
+    __slots__ = ("spectrum", "preset", "top_k", "seed", "ppm", "elements")
     SPECTRUM_FIELD_NUMBER: _ClassVar[int]
     PRESET_FIELD_NUMBER: _ClassVar[int]
     TOP_K_FIELD_NUMBER: _ClassVar[int]
     SEED_FIELD_NUMBER: _ClassVar[int]
+    PPM_FIELD_NUMBER: _ClassVar[int]
+    ELEMENTS_FIELD_NUMBER: _ClassVar[int]
     spectrum: Spectrum
     preset: str
     top_k: int
     seed: int
-    def __init__(self, spectrum: _Optional[_Union[Spectrum, _Mapping]] = ..., preset: _Optional[str] = ..., top_k: _Optional[int] = ..., seed: _Optional[int] = ...) -> None: ...
+    ppm: float
+    elements: str
+    def __init__(self, spectrum: _Optional[_Union[Spectrum, _Mapping]] = ..., preset: _Optional[str] = ..., top_k: _Optional[int] = ..., seed: _Optional[int] = ..., ppm: _Optional[float] = ..., elements: _Optional[str] = ...) -> None: ...
 
 class Candidate(_message.Message):
-    __slots__ = ("rank", "smiles", "inchikey", "formula", "score", "confidence", "source", "similarity", "peaks")
+    __slots__ = ("rank", "smiles", "inchikey", "formula", "score", "confidence", "source", "similarity", "peaks", "adduct")
     RANK_FIELD_NUMBER: _ClassVar[int]
     SMILES_FIELD_NUMBER: _ClassVar[int]
     INCHIKEY_FIELD_NUMBER: _ClassVar[int]
@@ -49,6 +67,7 @@ class Candidate(_message.Message):
     SOURCE_FIELD_NUMBER: _ClassVar[int]
     SIMILARITY_FIELD_NUMBER: _ClassVar[int]
     PEAKS_FIELD_NUMBER: _ClassVar[int]
+    ADDUCT_FIELD_NUMBER: _ClassVar[int]
     rank: int
     smiles: str
     inchikey: str
@@ -58,7 +77,20 @@ class Candidate(_message.Message):
     source: str
     similarity: float
     peaks: _containers.RepeatedCompositeFieldContainer[ExplainedPeak]
-    def __init__(self, rank: _Optional[int] = ..., smiles: _Optional[str] = ..., inchikey: _Optional[str] = ..., formula: _Optional[str] = ..., score: _Optional[float] = ..., confidence: _Optional[float] = ..., source: _Optional[str] = ..., similarity: _Optional[float] = ..., peaks: _Optional[_Iterable[_Union[ExplainedPeak, _Mapping]]] = ...) -> None: ...
+    adduct: str
+    def __init__(self, rank: _Optional[int] = ..., smiles: _Optional[str] = ..., inchikey: _Optional[str] = ..., formula: _Optional[str] = ..., score: _Optional[float] = ..., confidence: _Optional[float] = ..., source: _Optional[str] = ..., similarity: _Optional[float] = ..., peaks: _Optional[_Iterable[_Union[ExplainedPeak, _Mapping]]] = ..., adduct: _Optional[str] = ...) -> None: ...
+
+class FormulaCandidate(_message.Message):
+    __slots__ = ("formula", "adduct", "probability", "error_ppm")
+    FORMULA_FIELD_NUMBER: _ClassVar[int]
+    ADDUCT_FIELD_NUMBER: _ClassVar[int]
+    PROBABILITY_FIELD_NUMBER: _ClassVar[int]
+    ERROR_PPM_FIELD_NUMBER: _ClassVar[int]
+    formula: str
+    adduct: str
+    probability: float
+    error_ppm: float
+    def __init__(self, formula: _Optional[str] = ..., adduct: _Optional[str] = ..., probability: _Optional[float] = ..., error_ppm: _Optional[float] = ...) -> None: ...
 
 class ExplainedPeak(_message.Message):
     __slots__ = ("mz", "formula", "atoms", "error_ppm")
@@ -73,7 +105,7 @@ class ExplainedPeak(_message.Message):
     def __init__(self, mz: _Optional[float] = ..., formula: _Optional[str] = ..., atoms: _Optional[_Iterable[int]] = ..., error_ppm: _Optional[float] = ...) -> None: ...
 
 class GenerateResponse(_message.Message):
-    __slots__ = ("id", "status", "message", "formula", "adduct", "candidates", "samples", "matching_samples")
+    __slots__ = ("id", "status", "message", "formula", "adduct", "candidates", "samples", "matching_samples", "formulas", "retention_time")
     ID_FIELD_NUMBER: _ClassVar[int]
     STATUS_FIELD_NUMBER: _ClassVar[int]
     MESSAGE_FIELD_NUMBER: _ClassVar[int]
@@ -82,6 +114,8 @@ class GenerateResponse(_message.Message):
     CANDIDATES_FIELD_NUMBER: _ClassVar[int]
     SAMPLES_FIELD_NUMBER: _ClassVar[int]
     MATCHING_SAMPLES_FIELD_NUMBER: _ClassVar[int]
+    FORMULAS_FIELD_NUMBER: _ClassVar[int]
+    RETENTION_TIME_FIELD_NUMBER: _ClassVar[int]
     id: str
     status: str
     message: str
@@ -90,7 +124,9 @@ class GenerateResponse(_message.Message):
     candidates: _containers.RepeatedCompositeFieldContainer[Candidate]
     samples: int
     matching_samples: int
-    def __init__(self, id: _Optional[str] = ..., status: _Optional[str] = ..., message: _Optional[str] = ..., formula: _Optional[str] = ..., adduct: _Optional[str] = ..., candidates: _Optional[_Iterable[_Union[Candidate, _Mapping]]] = ..., samples: _Optional[int] = ..., matching_samples: _Optional[int] = ...) -> None: ...
+    formulas: _containers.RepeatedCompositeFieldContainer[FormulaCandidate]
+    retention_time: float
+    def __init__(self, id: _Optional[str] = ..., status: _Optional[str] = ..., message: _Optional[str] = ..., formula: _Optional[str] = ..., adduct: _Optional[str] = ..., candidates: _Optional[_Iterable[_Union[Candidate, _Mapping]]] = ..., samples: _Optional[int] = ..., matching_samples: _Optional[int] = ..., formulas: _Optional[_Iterable[_Union[FormulaCandidate, _Mapping]]] = ..., retention_time: _Optional[float] = ...) -> None: ...
 
 class FingerprintRequest(_message.Message):
     __slots__ = ("spectrum",)

@@ -42,6 +42,11 @@ class FrigidStub:
                 request_serializer=frigid_dot_v1_dot_frigid__pb2.GenerateRequest.SerializeToString,
                 response_deserializer=frigid_dot_v1_dot_frigid__pb2.GenerateResponse.FromString,
                 _registered_method=True)
+        self.Formula = channel.unary_unary(
+                '/frigid.v1.Frigid/Formula',
+                request_serializer=frigid_dot_v1_dot_frigid__pb2.GenerateRequest.SerializeToString,
+                response_deserializer=frigid_dot_v1_dot_frigid__pb2.GenerateResponse.FromString,
+                _registered_method=True)
         self.Fingerprint = channel.unary_unary(
                 '/frigid.v1.Frigid/Fingerprint',
                 request_serializer=frigid_dot_v1_dot_frigid__pb2.FingerprintRequest.SerializeToString,
@@ -67,6 +72,13 @@ class FrigidServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def Formula(self, request, context):
+        """Ranked formulas and adducts, without candidates. The spectrum's own formula is not read.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def Fingerprint(self, request, context):
         """The fingerprint that MIST predicts for one spectrum.
         """
@@ -86,6 +98,11 @@ def add_FrigidServicer_to_server(servicer, server):
     rpc_method_handlers = {
             'Generate': grpc.unary_unary_rpc_method_handler(
                     servicer.Generate,
+                    request_deserializer=frigid_dot_v1_dot_frigid__pb2.GenerateRequest.FromString,
+                    response_serializer=frigid_dot_v1_dot_frigid__pb2.GenerateResponse.SerializeToString,
+            ),
+            'Formula': grpc.unary_unary_rpc_method_handler(
+                    servicer.Formula,
                     request_deserializer=frigid_dot_v1_dot_frigid__pb2.GenerateRequest.FromString,
                     response_serializer=frigid_dot_v1_dot_frigid__pb2.GenerateResponse.SerializeToString,
             ),
@@ -128,6 +145,33 @@ class Frigid:
             request,
             target,
             '/frigid.v1.Frigid/Generate',
+            frigid_dot_v1_dot_frigid__pb2.GenerateRequest.SerializeToString,
+            frigid_dot_v1_dot_frigid__pb2.GenerateResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Formula(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/frigid.v1.Frigid/Formula',
             frigid_dot_v1_dot_frigid__pb2.GenerateRequest.SerializeToString,
             frigid_dot_v1_dot_frigid__pb2.GenerateResponse.FromString,
             options,

@@ -22,5 +22,5 @@ def test_search_finds_what_listing_everything_finds(limits, seed):
     formula = Formula.of(dict(zip(ELEMENTS, limits, strict=True)))
     counts, error = Subformulas(formula, ELEMENTS).nearest(masses)
     close = errors.min(axis=1) < 0.04
-    assert np.array_equal(error < 0.04, close)
+    assert np.array_equal(abs(error) < 0.04, close)
     assert np.array_equal(counts[close], possible[errors.argmin(axis=1)][close])

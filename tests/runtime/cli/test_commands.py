@@ -30,7 +30,7 @@ def test_generate_writes_a_row_for_each_candidate_or_refusal(starter, paracetamo
         (str(c.rank), c.smiles) for c in expected
     ]
     assert (bad["id"], bad["status"], bad["smiles"]) == ("bad", "refused", "")
-    assert "1 ok, 1 refused" in capsys.readouterr().err
+    assert "1 answered, 0 without candidates, 1 refused, 0 failed" in capsys.readouterr().err
 
 
 def test_the_examples_print_as_a_table(capsys):

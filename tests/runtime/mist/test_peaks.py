@@ -2,13 +2,14 @@ import numpy as np
 
 from frigid import Spectrum
 from frigid.chemistry.formula import Formula
-from frigid.query import make_query
+from frigid.query import make_query, stated_formula
 from samples import PARACETAMOL
 
 
 def explained(starter, **changes):
     peaks = starter.manifest.peaks
-    fragments = make_query(Spectrum(**PARACETAMOL | changes), peaks, 60).ion.fragments
+    spectrum = Spectrum(**PARACETAMOL | changes)
+    fragments = make_query(spectrum, stated_formula(spectrum, peaks, 60), peaks).ion.fragments
     return [
         (str(Formula.of(dict(zip(peaks.elements, counts, strict=True)))), peaks.adducts[adduct])
         for counts, adduct in zip(fragments.counts, fragments.adducts, strict=True)

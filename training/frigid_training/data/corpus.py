@@ -42,9 +42,7 @@ class Corpus:
         return sum(len(shelf.weight) for shelf in self.shelves)
 
 
-def build_corpus(
-    sources: Sequence[Source], recipe: DenoiserRecipe, held_out: set[str], max_heavy_atoms: int
-) -> Corpus:
+def build_corpus(sources: Sequence[Source], recipe: DenoiserRecipe, max_heavy_atoms: int) -> Corpus:
     elements = recipe.network.elements
 
     @cache
@@ -55,9 +53,7 @@ def build_corpus(
 
     kept: list[tuple[Structure, float]] = []
     for structures, share in sources:
-        usable = [
-            s for s in structures if s.skeleton not in held_out and counts(s.formula) is not None
-        ]
+        usable = [s for s in structures if counts(s.formula) is not None]
         kept += [(structure, share / len(usable)) for structure in usable]
     vocabulary = _vocabulary([structure for structure, _ in kept], recipe)
 

@@ -20,7 +20,7 @@ from frigid.errors import InputError
 from frigid.formats import read_records
 from frigid.mist.inputs import Ion, mist_inputs, terms
 from frigid.mist.peaks import Fragments, PeakSettings, pool
-from frigid.query import make_query
+from frigid.query import make_query, stated_formula
 from frigid.spectrum import Spectrum, readable
 from frigid_training.recipe import MistRecipe
 
@@ -67,14 +67,15 @@ def read_library(
                 if fold in folds:
                     record.set("formula", formula)
                     spectrum = readable(record.spectrum())
-                    ion = make_query(spectrum, peaks, max_heavy_atoms).ion
+                    stated = stated_formula(spectrum, peaks, max_heavy_atoms)
+                    ion = make_query(spectrum, stated, peaks).ion
                     if skeleton not in folds[fold]:
                         smiles = Chem.MolToSmiles(molecule)
                         folds[fold][skeleton] = Compound(smiles, molecules.fingerprint(molecule))
                     folds[fold][skeleton].measured.append(spectrum)
                     folds[fold][skeleton].spectra.append(ion)
             except InputError as error:
-                skipped.append(f"{path}, line {record.line}: {error}")
+                skipped.append(f"{path}, {record.place}: {error}")
     if skipped:
         log.warning("Skipped %d spectra. The first was %s", len(skipped), skipped[0])
     train = [compound for key, compound in folds["train"].items() if key not in held_out]

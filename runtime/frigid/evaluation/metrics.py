@@ -1,4 +1,4 @@
-"""MassSpecGym's de novo metrics, with 95 % intervals."""
+"""MassSpecGym's de novo metrics and the simulator's, with 95 % intervals."""
 
 import math
 from collections.abc import Sequence

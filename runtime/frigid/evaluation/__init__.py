@@ -1,0 +1,1 @@
+"""Measuring accuracy on spectra of known compounds."""

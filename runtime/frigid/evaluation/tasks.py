@@ -1,0 +1,110 @@
+"""What can be scored: structures, formulas and simulated spectra. A refusal is always a miss."""
+
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from dataclasses import asdict, dataclass
+from statistics import fmean
+from typing import Any, TypeVar
+
+import numpy as np
+from rdkit import Chem
+
+from frigid.batches import in_order
+from frigid.chemistry import molecules
+from frigid.elucidator import Elucidator
+from frigid.errors import InputError
+from frigid.evaluation import metrics
+from frigid.options import Acquisition, Options
+from frigid.result import Status
+from frigid.spectrum import Spectrum, Unreadable, readable
+
+T = TypeVar("T")
+
+_NOISE_PPM = 2.0  # Libraries' precursors are mostly calculated, which would give the formula away.
+
+
+@dataclass(frozen=True)
+class Case:
+    spectrum: Spectrum | Unreadable  # all that inference is shown
+    truth: Chem.Mol
+
+
+@dataclass(frozen=True)
+class Trial:
+    model: Elucidator
+    cases: list[Case]
+    options: Options
+    with_mces: bool
+    progress: Callable[[Iterable[Any], int], Iterable[Any]]
+
+    def timed(self, answers: Iterable[T]) -> tuple[list[T], float]:
+        start = time.perf_counter()
+        return list(self.progress(answers, len(self.cases))), time.perf_counter() - start
+
+
+@dataclass(frozen=True)
+class Outcome:
+    rows: list[dict[str, bool | float]]
+    refused: int
+    seconds: float
+
+
+def structures(trial: Trial) -> Outcome:
+    model, spectra = trial.model, (case.spectrum for case in trial.cases)
+    results, seconds = trial.timed(model.generate_many(spectra, **asdict(trial.options)))
+    rows = []
+    for case, result in trial.progress(zip(trial.cases, results, strict=True), len(results)):
+        similarity = 0.0
+        if result.status in (Status.OK, Status.NO_CANDIDATES):
+            ion = {"formula": result.formula, "adduct": result.adduct}
+            predicted = model.fingerprint(Spectrum(**vars(case.spectrum) | ion))
+            threshold = model.manifest.threshold
+            similarity = metrics.fingerprint_similarity(predicted, threshold, case.truth)
+        measured = metrics.measure(result, case.truth, trial.with_mces)
+        rows.append(measured | {"Fingerprint Tanimoto": similarity})
+    return Outcome(rows, sum(result.status == Status.REFUSED for result in results), seconds)
+
+
+def formulas(trial: Trial) -> Outcome:
+    rng = np.random.default_rng(trial.options.seed)
+
+    def blinded(spectrum: Spectrum | Unreadable) -> Spectrum | Unreadable:
+        if isinstance(spectrum, Unreadable):
+            return spectrum
+        precursor = spectrum.precursor_mz * (1 + rng.normal(0, _NOISE_PPM) * 1e-6)
+        return Spectrum(**vars(spectrum) | {"formula": None, "precursor_mz": precursor})
+
+    spectra = (blinded(case.spectrum) for case in trial.cases)
+    results, seconds = trial.timed(trial.model.formula_many(spectra, **asdict(trial.options)))
+    rows: list[dict[str, bool | float]] = []
+    for case, result in zip(trial.cases, results, strict=True):
+        truth, ranked = str(molecules.formula_of(case.truth)), [f.formula for f in result.formulas]
+        rows.append({f"Top-{k} formula": truth in ranked[:k] for k in (1, 5)})
+    return Outcome(rows, sum(result.status == Status.REFUSED for result in results), seconds)
+
+
+def spectra(trial: Trial) -> Outcome:
+    def cosine(case: Case) -> float | None:
+        try:
+            spectrum = readable(case.spectrum)
+            simulation = trial.model.simulate(
+                Chem.MolToSmiles(case.truth),
+                adduct=spectrum.adduct or Acquisition.adduct,
+                collision_energy=spectrum.collision_energy,
+                instrument=spectrum.instrument,
+            )
+        except InputError:
+            return None
+        return metrics.binned_cosine(simulation, spectrum)
+
+    trial.model.simulate("CCO")  # A bundle without a simulator stops the run.
+    cosines, seconds = trial.timed(in_order(cosine, trial.cases, trial.model.threads))
+    by_compound = defaultdict(list)
+    for case, value in zip(trial.cases, cosines, strict=True):
+        by_compound[molecules.skeleton(molecules.inchikey(case.truth))].append(value or 0.0)
+    rows = [{"Cosine, averaged per compound": fmean(values)} for values in by_compound.values()]
+    return Outcome(rows, cosines.count(None), seconds)
+
+
+TASKS = {task.__name__: task for task in (structures, formulas, spectra)}

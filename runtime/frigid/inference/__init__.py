@@ -1,0 +1,1 @@
+"""Inferring the formula and the adduct."""
