@@ -79,6 +79,9 @@ class Spectrum:
             ms1=_survey(ms1, precursor),
         )
 
+    def replace(self, **changes: Any) -> Self:
+        return type(self)(**vars(self) | changes)
+
     @classmethod
     def from_matchms(cls, spectrum: Any) -> Self:
         """From a `matchms.Spectrum`. Its metadata is read as a file's fields would be."""

@@ -56,7 +56,7 @@ def rate_factor(settings: Optimiser, step: int, done: float) -> float:
 def _has_bfloat16(device: torch.device) -> bool:
     """Emulated, it is many times slower than float32."""
     if device.type == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
+        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
     return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
 
 
@@ -109,14 +109,14 @@ class Fit(lightning.LightningModule):
         self.average = [tensor.to(self.device) for tensor in self.average]
         self.clocks = time.monotonic(), time.process_time()
         self.saved_at = self.progress.seconds
-        self.bfloat16 = self.task.settings.bfloat16 and _has_bfloat16(self.device)
+        self.autocasts = self.task.settings.bfloat16 and _has_bfloat16(self.device)
 
     def training_step(self, batches: list[Batch]) -> None:
         settings = self.task.settings
         torch.manual_seed(hash((self.seed, self.progress.steps, self.global_rank)))  # for dropout
         total = torch.zeros((), device=self.device)
         for batch in batches:
-            with torch.autocast(self.device.type, torch.bfloat16, enabled=self.bfloat16):
+            with torch.autocast(self.device.type, torch.bfloat16, enabled=self.autocasts):
                 loss = self.task.loss(self.network, batch) / len(batches)
             with nullcontext() if batch is batches[-1] else self._unsynchronised():
                 self.manual_backward(loss)

@@ -1,6 +1,6 @@
 """Learning to rank formulas: a prior from the structure lists, and weights from the spectra."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
@@ -80,11 +80,11 @@ def _query(compound: Compound, rng: np.random.Generator) -> tuple[Spectrum, Addu
 def _prior(
     sources: Sequence[Source], elements: tuple[str, ...], hidden: Collection[str], most_parts: int
 ) -> FormulaModel:
-    listed: Counter[str] = Counter()
+    listed: defaultdict[str, float] = defaultdict(float)
     unit = sources[0][1] / len(sources[0][0])  # A structure of the first list counts as one.
     for structures, share in sources:
         for text, n in Counter(s.formula for s in structures if s.skeleton not in hidden).items():
-            listed[text] += n * share / len(structures) / unit  # type: ignore[assignment]
+            listed[text] += n * share / len(structures) / unit
     parsed = [(Formula.parse(text), weight) for text, weight in listed.items()]
     covered = [(f.counts(elements), w) for f, w in parsed if set(f.elements) <= set(elements)]
     counts, weight = (np.array(column) for column in zip(*covered, strict=True))
@@ -112,7 +112,7 @@ def _given_carbons(counts: Ints, weight: Floats, elements: tuple[str, ...]) -> F
     np.add.at(table, (np.arange(3)[:, None], carbons, others), np.stack([weight] * 3))
     neighbours = 0.3 ** np.abs(np.subtract.outer(*[np.arange(MOST_CARBONS + 1)] * 2))
     table = neighbours @ table
-    return np.log(table / table.sum(axis=2, keepdims=True)).astype(np.float32)
+    return np.asarray(np.log(table / table.sum(axis=2, keepdims=True)), dtype=np.float32)
 
 
 def _fit(cases: Sequence[tuple[Hypotheses, Ints]]) -> Floats:

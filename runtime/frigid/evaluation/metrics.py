@@ -62,11 +62,13 @@ def fingerprint_similarity(probabilities: Floats, threshold: float, truth: Chem.
 def binned_cosine(simulation: Simulation, spectrum: Spectrum) -> float:
     """On square-root intensities in 0.1 Da bins, each of which holds its strongest peak."""
     size = int(spectrum.precursor_mz / _BIN) + int(1 / _BIN)
-    a, b = vectors = np.zeros((2, size + 1))
-    for vector, peaks in zip(vectors, (simulation, spectrum), strict=True):
-        bins = np.minimum(peaks.mz / _BIN, size).astype(int)
+
+    def binned(peaks: Simulation | Spectrum) -> Floats:
+        vector, bins = np.zeros(size + 1), np.minimum(peaks.mz / _BIN, size).astype(int)
         np.maximum.at(vector, bins, np.sqrt(peaks.intensity) * (bins < size))
-    return float(a @ b / max(np.linalg.norm(a) * np.linalg.norm(b), 1e-30))
+        return vector / (float(np.linalg.norm(vector)) or 1)
+
+    return float(binned(simulation) @ binned(spectrum))
 
 
 def summarise(rows: Sequence[dict[str, bool | float]]) -> dict[str, Estimate]:

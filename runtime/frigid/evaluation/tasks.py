@@ -57,9 +57,8 @@ def structures(trial: Trial) -> Outcome:
     for case, result in trial.progress(zip(trial.cases, results, strict=True), len(results)):
         similarity = 0.0
         if result.status in (Status.OK, Status.NO_CANDIDATES):
-            ion = {"formula": result.formula, "adduct": result.adduct}
-            predicted = model.fingerprint(Spectrum(**vars(case.spectrum) | ion))
-            threshold = model.manifest.threshold
+            used = readable(case.spectrum).replace(formula=result.formula, adduct=result.adduct)
+            predicted, threshold = model.fingerprint(used), model.manifest.threshold
             similarity = metrics.fingerprint_similarity(predicted, threshold, case.truth)
         measured = metrics.measure(result, case.truth, trial.with_mces)
         rows.append(measured | {"Fingerprint Tanimoto": similarity})
@@ -73,7 +72,7 @@ def formulas(trial: Trial) -> Outcome:
         if isinstance(spectrum, Unreadable):
             return spectrum
         precursor = spectrum.precursor_mz * (1 + rng.normal(0, _NOISE_PPM) * 1e-6)
-        return Spectrum(**vars(spectrum) | {"formula": None, "precursor_mz": precursor})
+        return spectrum.replace(formula=None, precursor_mz=precursor)
 
     spectra = (blinded(case.spectrum) for case in trial.cases)
     results, seconds = trial.timed(trial.model.formula_many(spectra, **asdict(trial.options)))

@@ -98,6 +98,11 @@ class Record:
                 flat = np.array(self.numbers, dtype=np.float64)
             except ValueError:
                 flat = np.array([_number(text) for text in self.numbers])
+                if set("".join(self.numbers)) >= {".", ","}:
+                    raise InputError(
+                        "its peaks have both points and commas, so 1,234 could be either of two "
+                        "numbers: write them without thousands separators"
+                    ) from None
             self.decoded = flat.reshape(-1, 2).T
         return self.decoded
 

@@ -28,7 +28,7 @@ _ION_TRAP = "an ion trap's peaks are too coarse: give a high-resolution spectrum
 def read_mzml(path: Path) -> Iterator[Record]:
     with _parsing(path) as file:
         reader = mzml.MzML(file, cv=_ontology(), use_index=False, huge_tree=True)
-        configurations = next(reader.iterfind("instrumentConfigurationList"), {})
+        configurations: Element = next(reader.iterfind("instrumentConfigurationList"), {})
         instrument = standard_instrument(" ".join(_flags(configurations)))
         file.seek(0)
         reader.reset()
@@ -93,7 +93,7 @@ def _mzml_scan(scan: Element, instrument: str | None) -> Record:
 
 
 def _mzxml_scan(scan: Element, instrument: str | None) -> Record:
-    precursor = next(iter(scan.get("precursorMz", [])), {})
+    precursor: Element = next(iter(scan.get("precursorMz", [])), {})
     charge = precursor.get("precursorCharge") or 0
     fields = {
         "mslevel": scan.get("msLevel", 1),

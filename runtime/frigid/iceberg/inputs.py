@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -30,7 +31,7 @@ def generator_inputs(
     inputs = _inputs(molecule, fragments, condition, settings, settings.walk_steps)
     if not settings.encode_once:
         return inputs | {"rows": _rows(fragments.atoms)}
-    spread = [~fragments.atoms]
+    spread: list[Array] = [~fragments.atoms]
     for _ in range(DISTANCES):
         spread.append((spread[-1] @ molecule.bonded) * fragments.atoms)
     return inputs | {
@@ -56,7 +57,8 @@ def stack(examples: Sequence[Mapping[str, Array]]) -> Inputs:
         shape = map(max, zip(*(example[name].shape for example in examples), strict=True))
         batch[name] = np.zeros((len(examples), *shape), dtype=first.dtype)
         for i, example in enumerate(examples):
-            batch[name][i, *map(slice, example[name].shape)] = example[name]
+            corner: Any = i, *map(slice, example[name].shape)
+            batch[name][corner] = example[name]
     return batch
 
 
@@ -98,7 +100,7 @@ def _inputs(
 
 
 def _rows(encoded: Bools) -> Array:
-    return encoded.cumsum().reshape(encoded.shape) - 1
+    return np.asarray(encoded.cumsum() - 1).reshape(encoded.shape)
 
 
 def _walks(molecule: MoleculeGraph, fragments: Bools, steps: int) -> Floats:

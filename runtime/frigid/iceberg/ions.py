@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from frigid import peaks
-from frigid.arrays import Floats, Ints
+from frigid.arrays import Array, Floats, Ints
 from frigid.chemistry.adducts import Adduct
 from frigid.chemistry.formula import ELECTRON_MASS, MASSES
 from frigid.iceberg.fragments import Fragments
@@ -69,5 +69,5 @@ class Ions:
         return np.asarray(share * sigmoid(np.bincount(bins, share * values))[bins])
 
 
-def sigmoid(logits: Floats) -> Floats:
-    return np.exp(-np.logaddexp(0, -logits.astype(float)))
+def sigmoid(logits: Array) -> Floats:
+    return np.asarray(np.exp(-np.logaddexp(0, -logits.astype(float))))

@@ -80,7 +80,10 @@ def _peaks(found: Prediction, subject: Subject, iceberg: Iceberg) -> Simulated:
     own, ions, change = iceberg.settings.elements, found.ions, dict(subject.adduct.change)
     elements = (*own, *sorted(set(change) - set(own)))
     same = peaks.group(ions.mz, SAME_FORMULA_PPM)
-    lead, intensity = peaks.leaders(same, found.intensity), np.bincount(same, found.intensity)
+    lead, intensity = (
+        peaks.leaders(same, found.intensity),
+        np.bincount(same, found.intensity).astype(float),
+    )
     atoms = found.fragments.atoms[ions.fragment[lead]]
 
     by_atom = np.zeros((len(subject.graph), len(elements)), dtype=np.int64)

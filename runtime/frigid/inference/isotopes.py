@@ -18,8 +18,8 @@ def accurate_precursor(spectrum: Spectrum) -> tuple[float, float]:
     """The best m/z that the spectrum has for its precursor, and what rounding may have cost it."""
     stated = spectrum.precursor_mz
     rounding = next((0.5 / 10**n for n in range(3) if round(stated, n) == stated), 0.0)
-    sources = [spectrum.ms1.T, *[(spectrum.mz, spectrum.intensity)] * bool(rounding)]
-    for mz, intensity in sources:
+    sources = [spectrum.ms1.T, np.stack([spectrum.mz, spectrum.intensity])]
+    for mz, intensity in sources[: 2 if rounding else 1]:
         height = intensity * (np.abs(mz - stated) <= max(rounding, _SAME_PEAK))
         if height.any() and round(found := float(mz[height.argmax()]), 2) != found:
             return found, 0.0

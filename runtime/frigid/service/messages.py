@@ -15,12 +15,15 @@ M = TypeVar("M", bound=Message)
 
 
 def encode_spectrum(spectrum: Spectrum) -> pb.Spectrum:
-    ms1 = [pb.Peak(mz=mz, intensity=intensity) for mz, intensity in spectrum.ms1]
-    return pb.Spectrum(**vars(spectrum) | {"ms1": ms1})
+    values = dict(vars(spectrum))
+    values["ms1"] = [pb.Peak(mz=mz, intensity=intensity) for mz, intensity in spectrum.ms1]
+    return pb.Spectrum(**values)
 
 
 def decode_spectrum(message: pb.Spectrum) -> Spectrum:
-    return Spectrum(**_values(message) | {"ms1": [(p.mz, p.intensity) for p in message.ms1]})
+    values = _values(message)
+    values["ms1"] = [(peak.mz, peak.intensity) for peak in message.ms1]
+    return Spectrum(**values)
 
 
 def decode_options(request: Message) -> Options:

@@ -58,6 +58,7 @@ def test_every_dialect_gives_the_same_spectrum(tmp_path, name):
     [
         (MGF.replace("110.06 ", "abc "), "'abc' is not a number"),
         (MGF.replace(" 100", " NaN"), "finite"),
+        (MGF.replace(" 100", " 1,000"), "thousands"),
         (MGF.replace(" 100", ""), "is no peak"),
         (MGF.replace("END IONS", ""), "END IONS is missing"),
         (MGF.replace("BEGIN IONS", ""), "BEGIN IONS is missing"),

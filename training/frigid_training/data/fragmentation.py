@@ -17,7 +17,7 @@ from frigid.chemistry.adducts import Adduct
 from frigid.conditions import electronvolts
 from frigid.errors import InputError
 from frigid.iceberg import inputs
-from frigid.iceberg.fragments import Fragments
+from frigid.iceberg.fragments import Fragments, Growth
 from frigid.iceberg.inputs import Condition
 from frigid.iceberg.ions import SAME_FORMULA_PPM, Ions
 from frigid.iceberg.molecule import MoleculeGraph
@@ -110,7 +110,7 @@ def generate(subject: Subject, config: IcebergConfig, weights: dict[str, Array])
         return {"logits": network(**_tensors(arrays)).numpy()}
 
     conditions = list(dict.fromkeys(measurement.condition for measurement in subject.measurements))
-    grown = {}
+    grown: dict[Condition, Growth] = {}
     for part in (
         conditions[i : i + _GROWN_AT_ONCE] for i in range(0, len(conditions), _GROWN_AT_ONCE)
     ):
@@ -163,7 +163,7 @@ class SubjectBatches(Generic[T]):
         subject, recipe = self.subjects[index], self.recipe
         count = len(subject.measurements)
         first = count - subject.merged if rng.random() < recipe.merged_share else 0
-        chosen = rng.integers(first, count)
+        chosen = int(rng.integers(first, count))
         measurement = subject.measurements[chosen]
         if rng.random() < recipe.instrument_dropout:
             unknown = replace(measurement.condition, instrument=None)

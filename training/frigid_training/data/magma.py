@@ -96,7 +96,8 @@ class Explanations:
         self._fragment, self._same = ions.fragment[is_cheapest], same[is_cheapest]
 
     def observed(self, mz: Floats) -> Ints:
-        return self._fragment[np.isin(self._same, peaks.nearest(mz, self._mz), kind="table")]
+        is_seen = np.isin(self._same, peaks.nearest(mz, self._mz), kind="table")
+        return np.asarray(self._fragment[is_seen])
 
 
 def _break_all(

@@ -45,7 +45,8 @@ class Residual(nn.Module):
 
     def leave(self, x: Tensor, branch: Tensor) -> Tensor:
         x = x + self.drop(branch)
-        return x if self.norm_first else self.norm(x)
+        left: Tensor = x if self.norm_first else self.norm(x)
+        return left
 
 
 class SelfAttention(Residual):
