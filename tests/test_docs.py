@@ -9,9 +9,9 @@ from samples import ROOT
 PAGES = [ROOT / "README.md", ROOT / "bundles/starter/README.md", *ROOT.glob("docs/*.md")]
 
 
-@pytest.mark.parametrize("page", ["python.md", "grpc.md"])
+@pytest.mark.parametrize("page", ["docs/python.md", "docs/grpc.md", "README.md"])
 def test_the_examples_run(page, starter, monkeypatch, capsys):
-    (code,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)
+    (code,) = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
     monkeypatch.chdir(ROOT)
     with serving(starter, "127.0.0.1:0") as address:
         exec(code.replace(DEFAULT_ADDRESS, address), {})

@@ -22,27 +22,37 @@ _LEAST_COSINE = 0.5  # between its scans at one energy; isomers that elute nearb
 def merge_features(records: Iterable[Record]) -> Iterator[Record]:
     """Join neighbours with one FEATURE_ID and precursor, or with no name, after their MS1 scan."""
     group: list[Record] = []
-    for record in records:
-        if group and not _continues_feature(group, record):
+    for record in _then_none(records):
+        if group and not (record and _continues_feature(group, record)):
             yield combine(group)
             group = []
-        group.append(record)
-    if group:
-        yield combine(group)
+        if record:
+            group.append(record)
 
 
 def merge_scans(scans: Iterable[Record]) -> Iterator[Record]:
     """Join the MS2 scans of a run that have one precursor and follow each other closely."""
     groups: list[list[Record]] = []
-    for scan in scans:
-        ended = [group for group in groups if not _is_soon_after(group[-1], scan)]
+    for scan in _then_none(scans):
+        if scan is None:
+            yield from map(combine, groups)
+            continue
+        yield from (combine(group) for group in groups if not _is_soon_after(group[-1], scan))
         groups = [group for group in groups if _is_soon_after(group[-1], scan)]
-        yield from map(combine, ended)
         if group := next((g for g in reversed(groups) if _continues_scans(g, scan)), None):
             group.append(scan)
         else:
             groups.append([scan])
-    yield from map(combine, groups)
+
+
+def _then_none(records: Iterable[Record]) -> Iterator[Record | None]:
+    """None marks the end, also of a file that breaks off, so that what is held back is not lost."""
+    try:
+        yield from records
+    except Exception:
+        yield None
+        raise
+    yield None
 
 
 def combine(records: Sequence[Record]) -> Record:

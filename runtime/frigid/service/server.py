@@ -1,7 +1,7 @@
 """A gRPC shell around one `Elucidator`."""
 
 import ipaddress
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import asdict
@@ -11,6 +11,7 @@ import grpc
 from frigid.elucidator import Elucidator
 from frigid.errors import InputError, ServiceError
 from frigid.options import Acquisition
+from frigid.result import Result
 from frigid.service import DEFAULT_ADDRESS, messages
 from frigid.v1 import frigid_pb2 as pb
 from frigid.v1 import frigid_pb2_grpc as rpc
@@ -26,18 +27,12 @@ class Service(rpc.FrigidServicer):
     def Generate(  # noqa: N802
         self, request: pb.GenerateRequest, context: grpc.ServicerContext
     ) -> pb.GenerateResponse:
-        with _refusing_bad_input(context):
-            spectrum = messages.decode_spectrum(request.spectrum)
-            options = asdict(messages.decode_options(request))
-            return messages.encode(self.model.generate(spectrum, **options), pb.GenerateResponse)
+        return _answer(self.model.generate, request, context)
 
     def Formula(  # noqa: N802
         self, request: pb.GenerateRequest, context: grpc.ServicerContext
     ) -> pb.GenerateResponse:
-        with _refusing_bad_input(context):
-            spectrum = messages.decode_spectrum(request.spectrum)
-            options = asdict(messages.decode_options(request))
-            return messages.encode(self.model.formula(spectrum, **options), pb.GenerateResponse)
+        return _answer(self.model.formula, request, context)
 
     def Fingerprint(  # noqa: N802
         self, request: pb.FingerprintRequest, context: grpc.ServicerContext
@@ -57,6 +52,15 @@ class Service(rpc.FrigidServicer):
                 instrument=request.instrument,
             )
             return messages.encode(simulation, pb.SimulateResponse)
+
+
+def _answer(
+    verb: Callable[..., Result], request: pb.GenerateRequest, context: grpc.ServicerContext
+) -> pb.GenerateResponse:
+    with _refusing_bad_input(context):
+        spectrum = messages.decode_spectrum(request.spectrum)
+        options = asdict(messages.decode_options(request))
+        return messages.encode(verb(spectrum, **options), pb.GenerateResponse)
 
 
 @contextmanager

@@ -116,5 +116,5 @@ def test_the_command_writes_spectra_that_read_back(model, tiny_bundle, tmp_path,
     assert second.mz == pytest.approx(expected.mz, abs=1e-5)
     assert second.intensity == pytest.approx(expected.intensity, rel=1e-3)
 
-    assert main(["evaluate", str(output), "--simulator", *bundle]) == 0
+    assert main(["evaluate", str(output), "--task", "spectra", *bundle]) == 0
     assert "1.000 (1.000 to 1.000)" in capsys.readouterr().out

@@ -88,8 +88,11 @@ class FragmentEncoder(nn.Module):
         """The rows' states, and each fragment's mean state and description [..., self.size]."""
         angles = energy[:, None] / self.periods
         waves = torch.cat([angles.sin(), angles.cos()], dim=1) * (energy[:, None] >= 0)
-        condition = torch.cat([self.adducts[adduct], waves, self.instruments[instrument]], dim=1)
-        condition = condition[:, None]
+        ion, machine = (
+            self.adducts.index_select(0, adduct),
+            self.instruments.index_select(0, instrument),
+        )
+        condition = torch.cat([ion, waves, machine], dim=1)[:, None]
         h = self.project(torch.cat([atoms, condition.expand(-1, atoms.shape[1], -1)], dim=-1))
         for _ in range(self.steps):
             h = self._step(h, neighbours)
