@@ -60,6 +60,8 @@ def open_output(
         return
     if path.exists() and any(map(path.samefile, inputs)):
         raise InputError(f"{path} is also an input: choose another name")
+    if not path.parent.is_dir():
+        raise InputError(f"there is no folder {path.parent}: make it, or choose another")
     journal_path = path.with_name(f"{path.name}.frigid-progress")
     is_resuming = path.is_file() and not force
     if is_resuming and not (run and journal_path.exists()):

@@ -66,6 +66,7 @@ def test_a_file_that_breaks_off_keeps_the_answers_so_far(tmp_path, capsys):
         (["generate", "absent.mgf"], "No such file"),
         (["generate", str(EXAMPLES), "--bundle", "absent"], "not a bundle"),
         (["generate", str(EXAMPLES), "--threads", "0"], "threads"),
+        (["generate", str(EXAMPLES), "-o", "absent/out.tsv"], "no folder absent"),
         (["evaluate", str(EXAMPLES)], "no record with a SMILES"),
     ],
 )
