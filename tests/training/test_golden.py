@@ -1,9 +1,5 @@
 """Our networks, holding the authors' weights, give the authors' outputs."""
 
-import io
-import lzma
-
-import joblib
 import numpy as np
 import pytest
 import torch
@@ -19,16 +15,22 @@ from frigid.denoiser import tokens
 from frigid.denoiser.vocabulary import MASK, PAD, Vocabulary
 from frigid.mist.inputs import Ion
 from frigid.mist.peaks import explain
+from frigid_export.published.denoiser import read_denoiser
+from frigid_export.published.length import read_length
+from frigid_export.published.mist import as_mist, read_mist
+from frigid_export.published.tensors import PAPER
 from frigid_training.data.masking import masked_batch
 from frigid_training.data.spectra import to_batch
 from frigid_training.data.structures import to_safe
 from frigid_training.losses import masked_tokens
 from frigid_training.networks.denoiser import Denoiser
 from frigid_training.networks.mist import Mist
-from frigid_training.train_length import flatten
-from published_weights import PAPER, load_denoiser, load_mist
 
 pytestmark = golden.needs_golden
+
+
+def load_denoiser(name="denoiser"):
+    return read_denoiser(golden.FRIGID / f"{name}.ckpt", golden.published_tokens(), 0.187)
 
 
 def predict(network, cases):
@@ -47,35 +49,41 @@ def conditions(case, batch):
     return {name: torch.tensor(values).expand(batch, -1) for name, values in arrays.items()}
 
 
-@pytest.mark.parametrize(("name", "bits"), [("mist", 4096), ("mist_narrow", 512)])
+@pytest.mark.parametrize("name", ["mist", "mist_narrow"])
 @pytest.mark.parametrize(("pairs", "key"), [("all", "probs"), ("subsets", "probs_subset_pairs")])
-def test_mist_from_raw_peaks(name, bits, pairs, key):
+def test_mist_from_raw_peaks(name, pairs, key):
     peaks = replace(PAPER.mist.network.peaks, max_peaks=60, max_fragments=60)
     weights = torch.load(golden.FRIGID / f"{name}.pt", weights_only=True)
-    network = load_mist(weights, peaks=peaks, bits=bits, pairs=pairs, neutral_losses=True)
+    network = as_mist(
+        weights, replace(PAPER.mist.network, peaks=peaks, pairs=pairs, neutral_losses=True)
+    )
     cases = golden.read(golden.FRIGID / "spectra.json")
     expected = np.load(golden.FRIGID / "mist_expected.npz")
     rows = [expected[f"{case['id']}.{name}.{key}"].ravel() for case in cases]
     assert_allclose(predict(network, cases), rows, atol=1e-5)
 
 
-def test_scaled_mist_from_raw_peaks():
-    packed = (golden.SCALED_MIST / "mist_tiny.ckpt.xz").read_bytes()
-    weights = torch.load(io.BytesIO(lzma.decompress(packed)), weights_only=True)["ema_model"]
-    found = predict(load_mist(weights), golden.read(golden.SCALED_MIST / "spectra.json"))
-    assert_allclose(found, np.load(golden.SCALED_MIST / "outputs.npz")["probabilities"], atol=1e-5)
+def test_the_averaged_weights_are_read_and_not_the_raw_ones():
+    network, _ = read_mist(golden.SCALED_MIST / "mist_with_raw_weights.ckpt")
+    found = predict(network, golden.read(golden.SCALED_MIST / "spectra.json"))
+    expected = np.load(golden.SCALED_MIST / "outputs.npz")["probabilities_with_raw_weights_file"]
+    assert_allclose(found, expected, atol=1e-5)
 
 
-def test_denoiser_logits():
-    network, expected = load_denoiser(), np.load(golden.FRIGID / "denoiser_expected.npz")
+@pytest.mark.parametrize(("kind", "step"), [("", 1), ("_independent", 3)])
+def test_denoiser_logits(kind, step):
+    network, expected = (
+        load_denoiser(f"denoiser{kind}"),
+        np.load(golden.FRIGID / "denoiser_expected.npz"),
+    )
     for case in golden.read(golden.FRIGID / "denoiser_cases.json"):
-        ids, positions = torch.tensor(case["tokens"]), expected[f"{case['id']}.positions"]
+        ids, positions = torch.tensor(case["tokens"]), expected[f"{case['id']}.positions"][::step]
         logits = network(ids, wanted=torch.arange(ids.numel()), **conditions(case, len(ids)))
         found, real = (
             logits.detach().reshape(*ids.shape, -1)[:, positions],
             ids[:, positions] != PAD,
         )
-        assert_allclose(found[real], expected[f"{case['id']}.logits"][real], atol=1e-4)
+        assert_allclose(found[real], expected[f"{case['id']}.logits{kind}"][real], atol=1e-4)
 
 
 def test_diffusion_loss():
@@ -89,8 +97,7 @@ def test_diffusion_loss():
 
 @pytest.mark.parametrize("name", ["length_tree", "length_ridge"])
 def test_length_model(name):
-    elements = golden.read(golden.FRIGID / f"{name}_features.json")
-    model = flatten(joblib.load(golden.FRIGID / f"{name}.joblib"), elements)
+    model = read_length(golden.FRIGID / f"{name}.joblib")
     for case in golden.read(golden.FRIGID / "length_expected.json")[name]:
         found = model.predict(Formula.parse(case["formula"]))
         assert found == pytest.approx((case["mean"], case["sd"]), abs=1e-9)

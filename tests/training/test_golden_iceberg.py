@@ -5,49 +5,29 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-import torch
 from msgspec.structs import replace
-from rdkit import Chem
 
 import golden
+from frigid.arrays import sigmoid
 from frigid.chemistry.adducts import parse_adduct
 from frigid.iceberg import inputs
 from frigid.iceberg.fragments import Fragments
-from frigid.iceberg.ions import Ions, sigmoid
+from frigid.iceberg.ions import Ions
 from frigid.iceberg.molecule import MoleculeGraph
 from frigid.iceberg.network import Iceberg
 from frigid.iceberg.settings import IONS
+from frigid_export.published.iceberg import read_iceberg
+from frigid_export.published.tensors import PAPER
 from frigid_training.data.magma import Explanations, Tree
-from published_weights import PAPER, load_iceberg
 
 pytestmark = golden.needs_golden
 
 SETTINGS = PAPER.iceberg.network.settings
-load = cache(load_iceberg)
 
 
-def structure(stored):
-    """From the stored bonds, since the Kekulé form depends on RDKit's version."""
-    molecule = Chem.RWMol()
-    for element, hydrogens in zip(stored["elements"], stored["hydrogens"], strict=True):
-        atom = Chem.Atom(element)
-        atom.SetNumExplicitHs(hydrogens)
-        atom.SetNoImplicit(True)
-        molecule.AddAtom(atom)
-    for a, b, order in stored["bonds"]:
-        molecule.AddBond(a, b, Chem.BondType.values[order])
-    molecule.UpdatePropertyCache(strict=False)
-    return molecule
-
-
-def as_graph(network, *outputs):
-    @torch.no_grad()
-    def run(arrays):
-        found = network(**{name: torch.from_numpy(array) for name, array in arrays.items()})
-        found = found if len(outputs) > 1 else [found]
-        return {name: tensor.numpy() for name, tensor in zip(outputs, found, strict=True)}
-
-    return SimpleNamespace(run=run)
+@cache
+def load(pair):
+    return read_iceberg(*golden.iceberg_pair(pair))
 
 
 @pytest.fixture(scope="module")
@@ -56,7 +36,9 @@ def cases():
     arrays, made = np.load(golden.ICEBERG / "arrays.npz"), []
     for case in golden.read(golden.ICEBERG / "cases.json"):
         network = load(case["checkpoint"])
-        molecule = MoleculeGraph.of(structure(molecules[case["molecule"]]), SETTINGS.elements)
+        molecule = MoleculeGraph.of(
+            golden.structure(molecules[case["molecule"]]), SETTINGS.elements
+        )
         own = {key.split("/")[1]: arrays[key] for key in arrays if key.startswith(case["id"])}
         atoms = np.array([np.isin(range(len(molecule)), kept) for kept in case["fragments"]])
         adduct = parse_adduct(case["adduct"])
@@ -67,8 +49,8 @@ def cases():
                 fragments=Fragments(atoms, own["broken"].astype(np.int64)),
                 condition=inputs.Condition(adduct, case["collision_energy"], case["instrument"]),
                 settings=replace(network.config.settings, max_fragments=case["max_nodes"]),
-                generator=as_graph(network.generator, "logits"),
-                intensity=as_graph(network.intensity, "values", "attention"),
+                generator=network.hosted().generator,
+                intensity=network.hosted().intensity,
             )
         )
     return made
@@ -118,7 +100,7 @@ def test_growth_finds_their_fragments(cases):
 
 def test_magma_reaches_and_observes_their_fragments():
     for case in golden.read(golden.ICEBERG / "magma.json"):
-        built = structure(case)
+        built = golden.structure(case)
         tree = Tree.of(built, MoleculeGraph.of(built, SETTINGS.elements))
         listed = [tuple(np.flatnonzero(atoms)) for atoms in tree.fragments.atoms]
         costs = dict(zip(listed, tree.cost, strict=True))

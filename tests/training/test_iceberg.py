@@ -74,14 +74,13 @@ def test_the_loss_sees_the_spectrum_that_the_runtime_gives(bins):
 def test_training_beats_an_untrained_pair(tiny_data, tiny_checkpoints):
     run = Run(load_recipe("tiny"), tiny_data, tiny_checkpoints)
     trained, _ = checkpoints.load_iceberg(tiny_checkpoints)
-    subjects = fragmentation.subjects(run.library.val, trained.config.settings)
+    specimens = fragmentation.specimens(run.library.val, trained.config.settings)
 
     @torch.no_grad()
     def loss(network):
-        weights = {name: value.numpy() for name, value in network.generator.state_dict().items()}
-        grown = [fragmentation.generate(subject, network.config, weights) for subject in subjects]
-        draw = fragmentation.SubjectBatches(
-            subjects, grown, fragmentation.intensity_example, run.recipe.iceberg
+        grown = fragmentation.generate(specimens, network.config, network.arrays())
+        draw = fragmentation.SpecimenBatches(
+            specimens, grown, fragmentation.intensity_example, run.recipe.iceberg
         )
         return losses.spectrum_cosine(network.intensity, draw(np.random.default_rng(0))[0])
 

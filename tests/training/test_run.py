@@ -16,6 +16,8 @@ from frigid_training.train_mist import bit_frequency, predict_val
 
 
 def train_mist(data, folder, *settings):
+    if not (folder / checkpoints.ICEBERG).exists():
+        Run(load_recipe("tiny"), data, folder).train_iceberg()
     Run(load_recipe("tiny", settings), data, folder).train_mist()
     return checkpoints.load_mist(folder)
 
@@ -46,7 +48,7 @@ def test_a_killed_run_ends_as_an_unbroken_one(tiny_data, tiny_checkpoints, tmp_p
         with pytest.raises(MemoryError):
             train_mist(tiny_data, tmp_path)
     resumed, header = train_mist(tiny_data, tmp_path)
-    assert header.origin.training["steps"] == 40
+    assert header.origin.training["steps"] == 5 + 40
     unbroken, _ = checkpoints.load_mist(tiny_checkpoints)
     torch.testing.assert_close(resumed.state_dict(), unbroken.state_dict(), atol=0, rtol=0)
 
@@ -54,7 +56,7 @@ def test_a_killed_run_ends_as_an_unbroken_one(tiny_data, tiny_checkpoints, tmp_p
 def test_time_bounds_a_run_and_other_settings_cannot_resume_it(tiny_data, tmp_path):
     cosine = ("mist.loss='cosine'", "mist.network.growth_stages=1", "mist.optimiser.muon_rate=1e-3")
     _, header = train_mist(tiny_data, tmp_path, "mist.optimiser.minutes=1e-9", *cosine)
-    assert header.origin.training["steps"] == 1
+    assert header.origin.training["steps"] == 5 + 1
     with pytest.raises(InputError, match="other data or settings"):
         train_mist(tiny_data, tmp_path, "seed=1", *cosine)
 

@@ -1,20 +1,21 @@
 """`python -m frigid_training`: train a recipe."""
 
 import argparse
-import logging
 from collections.abc import Sequence
 from pathlib import Path
 
 from frigid.console import run_command
+from frigid_training.fitting import show_progress
 from frigid_training.recipe import load_recipe
 from frigid_training.run import Run
 
 _STAGES = {
+    "iceberg": Run.train_iceberg,
     "mist": Run.train_mist,
     "length": Run.train_length,
     "formulas": Run.train_formulas,
+    "habits": Run.train_habits,
     "denoiser": Run.train_denoiser,
-    "iceberg": Run.train_iceberg,
 }
 
 
@@ -34,9 +35,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         help="change a setting, in TOML: denoiser.optimiser.minutes=600",
     )
     options = parser.parse_args(arguments)
-    logging.basicConfig(format="%(message)s")
-    logging.getLogger("lightning.pytorch.utilities.rank_zero").setLevel(logging.WARNING)  # adverts
-    logging.getLogger("frigid_training").setLevel(logging.INFO)
+    show_progress()
 
     def train() -> None:
         run = Run(load_recipe(options.recipe, tuple(options.set)), options.data, options.output)

@@ -13,6 +13,7 @@ from frigid.denoiser.length import LengthModel
 from frigid.errors import InputError
 from frigid.files import replacing
 from frigid.inference.prior import FormulaModel
+from frigid.search.habits import Habits
 from frigid.settings import Settings
 from frigid_training.networks.denoiser import Denoiser
 from frigid_training.networks.iceberg import Iceberg, IcebergConfig
@@ -21,7 +22,7 @@ from frigid_training.networks.mist import Mist, MistConfig
 
 FORMAT = 1
 MIST, DENOISER, ICEBERG = "mist.pt", "denoiser.pt", "iceberg.pt"
-LENGTH, FORMULAS = "length.npz", "formulas.npz"
+LENGTH, FORMULAS, HABITS = "length.npz", "formulas.npz", "habits.npz"
 
 
 class Origin(Settings, frozen=True):
@@ -87,6 +88,11 @@ def load_length(folder: Path) -> LengthModel:
 def load_formulas(folder: Path) -> FormulaModel:
     with _reading(folder / FORMULAS) as path:
         return FormulaModel.load(path)
+
+
+def load_habits(folder: Path) -> Habits:
+    with _reading(folder / HABITS) as path:
+        return Habits.load(path)
 
 
 def load_mist(folder: Path) -> tuple[Mist, MistHeader]:

@@ -1,5 +1,6 @@
 """The Lightning loop that trains either network: seeded, bounded and resumable."""
 
+import logging
 import math
 import time
 from collections.abc import Callable, Iterator
@@ -10,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import lightning
+import msgspec
 import numpy as np
 import torch
 from lightning.pytorch.callbacks import TQDMProgressBar
@@ -17,6 +19,7 @@ from lightning.pytorch.loggers import CSVLogger
 from lightning.pytorch.strategies import DDPStrategy
 from torch import Tensor, nn
 
+from frigid.errors import InputError
 from frigid.files import replacing
 from frigid_training.muon import Muon
 from frigid_training.parallel import placement
@@ -35,6 +38,9 @@ class Progress:
     examples: int = 0
     seconds: float = 0.0
     core_seconds: float = 0.0
+
+    def __add__(self, other: "Progress") -> "Progress":
+        return Progress(**{name: value + vars(other)[name] for name, value in vars(self).items()})
 
 
 @dataclass(frozen=True)
@@ -175,10 +181,29 @@ class Fit(lightning.LightningModule):
             torch.save(state, scratch)
 
 
+def work_folder(folder: Path, settings: object) -> Path:
+    """Refuse to resume under other settings."""
+    record, encoded = folder / "settings.json", msgspec.json.encode(settings)
+    if any(folder.rglob("state.pt")) and record.read_bytes() != encoded:
+        raise InputError(
+            f"{folder} holds a run with other data or settings: choose another folder with -o"
+        )
+    with replacing(record) as scratch:
+        scratch.write_bytes(encoded)
+    return folder
+
+
+def show_progress() -> None:
+    logging.basicConfig(format="%(message)s")
+    logging.getLogger("lightning.pytorch.utilities.rank_zero").setLevel(logging.WARNING)  # adverts
+    logging.getLogger("frigid_training").setLevel(logging.INFO)
+
+
 def fit(task: Task, seed: int, folder: Path) -> Progress:
     """Train on from what `folder` holds, and leave the averaged weights in the network."""
     module = Fit(task, seed, folder / "state.pt")
     if module.done < 1:
+        task.network.train()
         lightning.Trainer(
             **placement(task.settings.devices, folder),
             max_epochs=1,

@@ -51,6 +51,15 @@ class Optimiser(Settings, frozen=True):
     compile: bool = False  # the denoiser's layers; needs a C++ compiler
 
 
+class Pretraining(Settings, frozen=True):
+    """On spectra that ICEBERG simulates for listed structures, mixed with the measured ones."""
+
+    structures: Count
+    optimiser: Optimiser
+    share: Share  # of examples that are simulated
+    later_share: Share  # and in the training that follows
+
+
 class MistRecipe(Settings, frozen=True):
     network: MistConfig
     optimiser: Optimiser
@@ -58,6 +67,7 @@ class MistRecipe(Settings, frozen=True):
     loss: Literal["cross-entropy", "cosine"]
     merged_share: Share  # of examples that pool several spectra of one ion
     peak_dropout: Share
+    pretraining: Pretraining | None = None
 
 
 class DenoiserRecipe(Settings, frozen=True):
@@ -99,6 +109,11 @@ class FormulasRecipe(Settings, frozen=True):
     rare_parts: Count  # the commonest combinations of elements beside C, H, N and O are searched
 
 
+class HabitsRecipe(Settings, frozen=True):
+    structures: Count = 300_000  # whose atom environments are counted
+    cut_structures: Count = 40_000  # Of those, so many are also cut into groups.
+
+
 class Recipe(Settings, frozen=True):
     name: str
     licence: str
@@ -109,6 +124,7 @@ class Recipe(Settings, frozen=True):
     length: LengthRecipe
     formulas: FormulasRecipe
     iceberg: IcebergRecipe
+    habits: HabitsRecipe = HabitsRecipe()
 
 
 def load_recipe(name: str, overrides: tuple[str, ...] = ()) -> Recipe:

@@ -6,22 +6,32 @@ from functools import cached_property
 from pathlib import Path
 
 import msgspec
+import numpy as np
 import torch
 
-from frigid.errors import InputError
 from frigid.files import replacing
 from frigid.settings import Settings
 from frigid_training import checkpoints
 from frigid_training.data import lists, spectra, structures
-from frigid_training.data.corpus import Corpus, Source, build_corpus
+from frigid_training.data.corpus import Corpus, Source, build_corpus, draw_structures
 from frigid_training.data.noise import FingerprintNoise
-from frigid_training.fitting import Progress
+from frigid_training.data.simulated import simulate_compounds
+from frigid_training.fitting import Progress, work_folder
+from frigid_training.networks.iceberg import Iceberg
 from frigid_training.recipe import Optimiser, Recipe
 from frigid_training.train_denoiser import train_denoiser
 from frigid_training.train_formulas import train_formulas
+from frigid_training.train_habits import train_habits
 from frigid_training.train_iceberg import train_iceberg
 from frigid_training.train_length import train_length
-from frigid_training.train_mist import best_threshold, bit_frequency, predict_val, train_mist
+from frigid_training.train_mist import (
+    best_threshold,
+    bit_frequency,
+    calibrate,
+    new_mist,
+    predict_val,
+    train_mist,
+)
 
 log = logging.getLogger(__name__)
 
@@ -35,7 +45,12 @@ class Run:
     def train_mist(self) -> None:
         recipe = self.recipe
         work = self._work_folder("mist", recipe.mist)
-        network, progress = train_mist(recipe.mist, self.library, recipe.seed, work)
+        simulated = self._simulated(work / "cache")
+        torch.manual_seed(recipe.seed)
+        network = new_mist(recipe.mist, self.library)
+        progress = train_mist(network, recipe.mist, self.library, simulated, recipe.seed, work)
+        if recipe.mist.loss == "cross-entropy" and not recipe.mist.network.growth_stages:
+            calibrate(network, self.library)
         threshold, similarity = best_threshold(*predict_val(network, self.library))
         log.info("MIST: validation Tanimoto %.3f at threshold %.2f", similarity, threshold)
         header = checkpoints.MistHeader(network.config, threshold, self._origin(progress))
@@ -54,6 +69,11 @@ class Run:
         )
         with replacing(self.folder / checkpoints.FORMULAS) as scratch:
             model.save(scratch)
+
+    def train_habits(self) -> None:
+        habits = train_habits(self.recipe.habits, self.sources, self.recipe.seed)
+        with replacing(self.folder / checkpoints.HABITS) as scratch:
+            habits.save(scratch)
 
     def train_denoiser(self) -> None:
         recipe = self.recipe
@@ -74,7 +94,9 @@ class Run:
     def train_iceberg(self) -> None:
         recipe = self.recipe
         work = self._work_folder("iceberg", recipe.iceberg)
-        network, progress = train_iceberg(recipe.iceberg, self.library.train, recipe.seed, work)
+        torch.manual_seed(recipe.seed)
+        network = Iceberg(recipe.iceberg.network)
+        progress = train_iceberg(network, recipe.iceberg, self.library.train, recipe.seed, work)
         header = checkpoints.IcebergHeader(network.config, self._origin(progress))
         checkpoints.save(self.folder / checkpoints.ICEBERG, header, network)
 
@@ -101,29 +123,34 @@ class Run:
             (lists.read_smiles(self.data / s.path, s.limit), s.weight) for s in data.structures
         ]
         measured = [compound.smiles for compound in self.library.train], data.compound_weight
-        cache, workers = self.folder / "cache", torch.get_num_threads()
         encoded = [
-            (structures.encode_all(smiles, encoding, cache, workers), weight)
+            (structures.encode_all(smiles, encoding, self.folder / "cache"), weight)
             for smiles, weight in (*listed, measured)
             if weight
         ]
         held_out = self.library.held_out
         return [([s for s in found if s.skeleton not in held_out], w) for found, w in encoded]
 
+    def _simulated(self, cache: Path) -> list[spectra.Compound]:
+        if not (pretraining := self.recipe.mist.pretraining):
+            return []
+        iceberg, rng = (
+            checkpoints.load_iceberg(self.folder)[0],
+            np.random.default_rng(self.recipe.seed),
+        )
+        drawn = draw_structures(self.sources, pretraining.structures, rng)
+        peaks = self.recipe.mist.network.peaks
+        return simulate_compounds(drawn, self.library.train, iceberg, peaks, rng, cache)
+
     def _work_folder(self, name: str, stage: Settings) -> Path:
-        """Refuse to resume under other settings. Those of an optimiser may change."""
-        folder = self.folder / name
-        values = msgspec.structs.asdict(stage).items()
-        fixed = {name: None if isinstance(value, Optimiser) else value for name, value in values}
-        settings = msgspec.json.encode([self.recipe.seed, self.recipe.data, fixed])
-        record = folder / "settings.json"
-        if any(folder.rglob("state.pt")) and record.read_bytes() != settings:
-            raise InputError(
-                f"{folder} holds a run with other data or settings: choose another folder with -o"
-            )
-        with replacing(record) as scratch:
-            scratch.write_bytes(settings)
-        return folder
+        """The settings of its optimisers may change on resuming."""
+
+        def fixed(settings: object) -> object:
+            if not isinstance(settings, Settings) or isinstance(settings, Optimiser):
+                return None if isinstance(settings, Optimiser) else settings
+            return {key: fixed(value) for key, value in msgspec.structs.asdict(settings).items()}
+
+        return work_folder(self.folder / name, [self.recipe.seed, self.recipe.data, fixed(stage)])
 
     def _origin(self, progress: Progress) -> checkpoints.Origin:
         return checkpoints.Origin(self.recipe.name, self.recipe.licence, vars(progress))

@@ -12,19 +12,20 @@ from tqdm import tqdm
 from frigid import peaks
 from frigid.arrays import Floats, Ints
 from frigid.chemistry import molecules
-from frigid.chemistry.adducts import Adduct
 from frigid.chemistry.formula import Formula
 from frigid.errors import InputError
 from frigid.inference.formulas import FormulaFinder, Hypotheses
 from frigid.inference.prior import MOST_CARBONS, MOST_COUNT, FormulaModel, profile
 from frigid.mist.peaks import PeakSettings, formula_keys
 from frigid.options import Options
+from frigid.query import possible_adducts
 from frigid.spectrum import Spectrum
 from frigid_training.data.corpus import Source
 from frigid_training.data.spectra import Compound
 from frigid_training.recipe import FormulasRecipe
 
 _NOISE_PPM = 1.0, 2.0, 2.0, 5.0  # Libraries' precursors are mostly calculated ones.
+_STATED_SHARE = 0.6  # of adducts. The other queries have only their polarity.
 _MOST_RIVALS = 500
 
 
@@ -39,32 +40,33 @@ def train_formulas(
     rng = np.random.default_rng(seed)
     chosen = [compounds[i] for i in rng.permutation(len(compounds))[: recipe.compounds]]
     # The weights are for unknowns, so the compounds that they are fitted on must not be listed.
-    hidden = {molecules.skeleton(molecules.inchikey(Chem.MolFromSmiles(c.smiles))) for c in chosen}
+    hidden = {molecules.skeleton_of(Chem.MolFromSmiles(c.smiles)) for c in chosen}
     unaware = _prior(sources, settings.elements, hidden, recipe.rare_parts)
     finder = FormulaFinder.of(unaware, settings, lexicon)
 
     cases = []
     for compound in chosen:
-        spectrum, adduct, truth = _query(compound, rng)
+        spectrum, truth = _query(compound, rng)
+        adducts = possible_adducts(spectrum, settings.adducts)
         try:
-            found = finder.by_mass(spectrum, [adduct], Options())
+            found = finder.by_mass(spectrum, adducts, Options())
         except InputError:
             continue
         likeliest = np.argsort(-found.features[:, :3].sum(axis=1))[:_MOST_RIVALS]
-        cases.append((spectrum, adduct, truth, found[likeliest]))
+        cases.append((spectrum, adducts, truth, found[likeliest]))
     first = _fit([(found, truth) for *_, truth, found in cases])
     finder = replace(finder, model=replace(unaware, first_weights=first))
     final = _fit(
         [
-            (finder.shortlist(found, spectrum, [adduct]), truth)
-            for spectrum, adduct, truth, found in tqdm(cases, "Scoring formulas", unit=" spectra")
+            (finder.shortlist(found, spectrum, adducts), truth)
+            for spectrum, adducts, truth, found in tqdm(cases, "Scoring formulas", unit=" spectra")
         ]
     )
     prior = _prior(sources, settings.elements, (), recipe.rare_parts)
     return replace(prior, first_weights=first, final_weights=final)
 
 
-def _query(compound: Compound, rng: np.random.Generator) -> tuple[Spectrum, Adduct, Ints]:
+def _query(compound: Compound, rng: np.random.Generator) -> tuple[Spectrum, Ints]:
     """One spectrum or, as often, all of that adduct merged, with a precursor as if measured."""
     index = rng.integers(len(compound.spectra))
     ion, parts = compound.spectra[index], [compound.measured[index]]
@@ -74,7 +76,8 @@ def _query(compound: Compound, rng: np.random.Generator) -> tuple[Spectrum, Addu
     mz, intensity = peaks.merge([(s.mz, s.intensity / s.intensity.max()) for s in parts])
     exact = Formula.parse(parts[0].formula or "").mass + ion.adduct.mass
     precursor = exact * (1 + rng.normal(0, rng.choice(_NOISE_PPM)) * 1e-6)
-    return Spectrum(mz, intensity, precursor, ion.adduct.name), ion.adduct, ion.counts
+    stated = ion.adduct.name if rng.random() < _STATED_SHARE else None
+    return Spectrum(mz, intensity, precursor, stated, charge=ion.adduct.charge), ion.counts
 
 
 def _prior(
@@ -117,18 +120,22 @@ def _given_carbons(counts: Ints, weight: Floats, elements: tuple[str, ...]) -> F
 
 def _fit(cases: Sequence[tuple[Hypotheses, Ints]]) -> Floats:
     """The weights under which a softmax over each case's hypotheses favours the true one."""
-    marked = [(found.features, (found.counts == truth).all(axis=1)) for found, truth in cases]
+    marked = [
+        (np.column_stack([found.unfitted, found.features]), (found.counts == truth).all(axis=1))
+        for found, truth in cases
+    ]
     lists = [torch.from_numpy(x - x[is_true]) for x, is_true in marked if is_true.any()]
     if not lists:
         raise InputError("no training spectrum's formula was found: check the structure lists")
-    features = torch.cat(lists)
+    joined = torch.cat(lists)
+    fixed, features = joined[:, 0], joined[:, 1:]
     case = torch.repeat_interleave(torch.tensor([len(rivals) for rivals in lists]))
     weights = torch.zeros(features.shape[1], dtype=torch.float64, requires_grad=True)
     optimiser = torch.optim.LBFGS([weights], max_iter=200, line_search_fn="strong_wolfe")
 
     def loss() -> torch.Tensor:
         optimiser.zero_grad()
-        odds = features.new_zeros(len(lists)).index_add(0, case, (features @ weights).exp())
+        odds = features.new_zeros(len(lists)).index_add(0, case, (fixed + features @ weights).exp())
         value = (odds.log().sum() + weights.square().sum() / 4) / len(lists)
         value.backward()  # type: ignore[no-untyped-call]
         return value

@@ -1,5 +1,7 @@
 """Training MIST, and measuring it on the validation compounds."""
 
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -22,31 +24,42 @@ _LOSSES: dict[str, Loss] = {
 _VAL_BATCH = 32
 
 
-def train_mist(
-    recipe: MistRecipe, library: spectra.Library, seed: int, folder: Path
-) -> tuple[Mist, Progress]:
-    torch.manual_seed(seed)
+def new_mist(recipe: MistRecipe, library: spectra.Library) -> Mist:
     network = Mist(recipe.network)
     lexicon = spectra.build_lexicon(library.train, recipe.network.peaks, len(network.lexicon))
     network.lexicon.copy_(torch.from_numpy(lexicon))
     if not recipe.network.growth_stages:
         # Starting from each bit's frequency saves the steps that it takes to learn it.
         network.head.bias.data = torch.from_numpy(bit_frequency(library)).float().logit()
+    return network
+
+
+def train_mist(
+    network: Mist,
+    recipe: MistRecipe,
+    library: spectra.Library,
+    simulated: Sequence[spectra.Compound],
+    seed: int,
+    folder: Path,
+) -> Progress:
     hidden = [
         module.weight
         for name, module in network.named_modules()
         if isinstance(module, nn.Linear) and name.startswith(("layers", "mix", "widen"))
     ]
-    draw = spectra.SpectrumBatches(library.train, recipe, lexicon)
-    task = Task(network, hidden, draw, _LOSSES[recipe.loss], recipe.optimiser)
-    progress = fit(task, seed, folder)
-    if recipe.loss == "cross-entropy" and not recipe.network.growth_stages:
-        _calibrate(network.head, *predict_val(network, library))
-    return network, progress
+    draw = spectra.SpectrumBatches(library.train, recipe, network.lexicon.numpy(), simulated)
+    task, progress = Task(network, hidden, draw, _LOSSES[recipe.loss], recipe.optimiser), Progress()
+    if first := recipe.pretraining:
+        mixed = replace(draw, simulated_share=first.share)
+        pretraining = replace(task, draw=mixed, settings=first.optimiser)
+        progress = fit(pretraining, seed + 1, folder / "pretraining")
+        task = replace(task, draw=replace(draw, simulated_share=first.later_share))
+    return progress + fit(task, seed, folder)
 
 
-def _calibrate(head: nn.Linear, predicted: Floats, truth: Bools) -> None:
+def calibrate(network: Mist, library: spectra.Library) -> None:
     """Platt scaling: the network is surer of compounds it has seen than it should be of others."""
+    head, (predicted, truth) = network.head, predict_val(network, library)
     logits = torch.from_numpy(predicted).logit(1e-9).clamp(max=20).reshape(-1, 1)
     line = LogisticRegression().fit(logits.numpy(), truth.ravel())
     head.weight.data *= line.coef_.item()

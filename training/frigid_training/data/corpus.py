@@ -42,6 +42,16 @@ class Corpus:
         return sum(len(shelf.weight) for shelf in self.shelves)
 
 
+def draw_structures(
+    sources: Sequence[Source], count: int, rng: np.random.Generator
+) -> list[Structure]:
+    """Distinct ones, in random order, with each list's share until that list runs out."""
+    everything = [structure for structures, _ in sources for structure in structures]
+    weight = np.concatenate([np.full(len(found), share / len(found)) for found, share in sources])
+    order = np.argsort(rng.exponential(1 / weight))
+    return list({everything[i].skeleton: everything[i] for i in order.tolist()}.values())[:count]
+
+
 def build_corpus(sources: Sequence[Source], recipe: DenoiserRecipe, max_heavy_atoms: int) -> Corpus:
     elements = recipe.network.elements
 

@@ -3,17 +3,14 @@
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cache
 from typing import Generic, TypeVar
 
 import numpy as np
-import torch
 from rdkit import Chem
 from torch import Tensor
 
 from frigid import peaks
 from frigid.arrays import Array, Floats
-from frigid.chemistry.adducts import Adduct
 from frigid.conditions import electronvolts
 from frigid.errors import InputError
 from frigid.iceberg import inputs
@@ -25,7 +22,8 @@ from frigid.iceberg.network import grow
 from frigid.iceberg.settings import IONS, IcebergSettings
 from frigid_training.data.magma import Explanations, Labels, Tree
 from frigid_training.data.spectra import Compound
-from frigid_training.networks.iceberg import Generator, IcebergConfig
+from frigid_training.networks.as_graph import tensors
+from frigid_training.networks.iceberg import Iceberg, IcebergConfig
 from frigid_training.recipe import IcebergRecipe
 
 T = TypeVar("T")
@@ -43,7 +41,7 @@ class Measurement:
 
 
 @dataclass(frozen=True)
-class Subject:
+class Specimen:
     """A compound as ICEBERG learns from it."""
 
     smiles: str
@@ -52,7 +50,7 @@ class Subject:
     merged: int  # The last so many pool all energies of an adduct and instrument.
 
 
-def subjects(compounds: Sequence[Compound], settings: IcebergSettings) -> list[Subject]:
+def specimens(compounds: Sequence[Compound], settings: IcebergSettings) -> list[Specimen]:
     """Those that can be simulated, smallest first."""
     made = []
     for compound in compounds:
@@ -69,8 +67,8 @@ def subjects(compounds: Sequence[Compound], settings: IcebergSettings) -> list[S
             if len(kept[0]) and ion.adduct.name in settings.adducts:
                 single.append(Measurement(condition, *kept))
         if merged := _merged(single):
-            made.append(Subject(compound.smiles, molecule, single + merged, len(merged)))
-    return sorted(made, key=lambda subject: len(subject.molecule))
+            made.append(Specimen(compound.smiles, molecule, single + merged, len(merged)))
+    return sorted(made, key=lambda specimen: len(specimen.molecule))
 
 
 def _merged(measurements: Sequence[Measurement]) -> list[Measurement]:
@@ -86,37 +84,32 @@ def _merged(measurements: Sequence[Measurement]) -> list[Measurement]:
     return merged
 
 
-def label(subject: Subject, settings: IcebergSettings) -> list[Labels]:
-    """For each measurement. The molecule's fragments are enumerated once."""
-    tree = Tree.of(Chem.MolFromSmiles(subject.smiles), subject.molecule)
-
-    @cache
-    def explanations(adduct: Adduct) -> Explanations:
-        return Explanations(tree, adduct, settings)
-
-    return [
-        tree.label(explanations(measurement.condition.adduct).observed(measurement.mz))
-        for measurement in subject.measurements
-    ]
+def label(chunk: Sequence[Specimen], settings: IcebergSettings) -> list[list[Labels]]:
+    """For each measurement of each specimen. A molecule's fragments are enumerated once."""
+    labels = []
+    for specimen in chunk:
+        tree = Tree.of(Chem.MolFromSmiles(specimen.smiles), specimen.molecule)
+        adducts = {measurement.condition.adduct for measurement in specimen.measurements}
+        ions = {adduct: Explanations(tree, adduct, settings) for adduct in adducts}
+        observed = (ions[m.condition.adduct].observed(m.mz) for m in specimen.measurements)
+        labels.append(list(map(tree.label, observed)))
+    return labels
 
 
-@torch.no_grad()
-def generate(subject: Subject, config: IcebergConfig, weights: dict[str, Array]) -> list[Fragments]:
-    """For each measurement, the fragments that the intensity model will be given."""
-    network = Generator(config.settings, config.generator).eval()
-    network.load_state_dict({name: torch.tensor(array) for name, array in weights.items()})
-
-    def run(arrays: inputs.Inputs) -> inputs.Inputs:
-        return {"logits": network(**_tensors(arrays)).numpy()}
-
-    conditions = list(dict.fromkeys(measurement.condition for measurement in subject.measurements))
-    grown: dict[Condition, Growth] = {}
-    for part in (
-        conditions[i : i + _GROWN_AT_ONCE] for i in range(0, len(conditions), _GROWN_AT_ONCE)
-    ):
-        jobs = [(subject.molecule, condition) for condition in part]
-        grown.update(zip(part, grow(run, jobs, config.settings), strict=True))
-    return [grown[measurement.condition].fragments for measurement in subject.measurements]
+def generate(
+    chunk: Sequence[Specimen], config: IcebergConfig, weights: dict[str, Array]
+) -> list[list[Fragments]]:
+    """For each measurement of each specimen, the fragments that the intensity model is given."""
+    generator, made = Iceberg.of_arrays(config, weights).hosted().generator, []
+    for specimen in chunk:
+        conditions = list(dict.fromkeys(m.condition for m in specimen.measurements))
+        grown: dict[Condition, Growth] = {}
+        for start in range(0, len(conditions), _GROWN_AT_ONCE):
+            part = conditions[start : start + _GROWN_AT_ONCE]
+            jobs = [(specimen.molecule, condition) for condition in part]
+            grown.update(zip(part, grow(generator, jobs, config.settings), strict=True))
+        made.append([grown[m.condition].fragments for m in specimen.measurements])
+    return made
 
 
 def generator_example(
@@ -143,34 +136,30 @@ def intensity_example(
 
 
 @dataclass(frozen=True)
-class SubjectBatches(Generic[T]):
+class SpecimenBatches(Generic[T]):
     """Draws by compound, so that much-measured ones do not dominate."""
 
-    subjects: Sequence[Subject]
-    prepared: Sequence[Sequence[T]]  # for each measurement of each subject
+    specimens: Sequence[Specimen]
+    prepared: Sequence[Sequence[T]]  # for each measurement of each specimen
     example: Callable[[MoleculeGraph, Measurement, T, IcebergSettings], inputs.Inputs]
     recipe: IcebergRecipe
 
     def __call__(self, rng: np.random.Generator) -> list[dict[str, Tensor]]:
-        count, batches = len(self.subjects), self.recipe.batches_per_step
+        count, batches = len(self.specimens), self.recipe.batches_per_step
         starts = ((np.arange(batches) + rng.random(batches)) / batches * count).astype(int)
         offsets = rng.integers(-_SIZE_WINDOW // 2, _SIZE_WINDOW // 2, (batches, self.recipe.batch))
         drawn = (starts[:, None] + offsets) % (2 * count)
         drawn = np.minimum(drawn, 2 * count - 1 - drawn)  # reflected at either end
-        return [_tensors(inputs.stack([self._example(i, rng) for i in row])) for row in drawn]
+        return [tensors(inputs.stack([self._example(i, rng) for i in row])) for row in drawn]
 
     def _example(self, index: int, rng: np.random.Generator) -> inputs.Inputs:
-        subject, recipe = self.subjects[index], self.recipe
-        count = len(subject.measurements)
-        first = count - subject.merged if rng.random() < recipe.merged_share else 0
+        specimen, recipe = self.specimens[index], self.recipe
+        count = len(specimen.measurements)
+        first = count - specimen.merged if rng.random() < recipe.merged_share else 0
         chosen = int(rng.integers(first, count))
-        measurement = subject.measurements[chosen]
+        measurement = specimen.measurements[chosen]
         if rng.random() < recipe.instrument_dropout:
             unknown = replace(measurement.condition, instrument=None)
             measurement = replace(measurement, condition=unknown)
         prepared = self.prepared[index][chosen]
-        return self.example(subject.molecule, measurement, prepared, recipe.network.settings)
-
-
-def _tensors(arrays: inputs.Inputs) -> dict[str, Tensor]:
-    return {name: torch.from_numpy(array) for name, array in arrays.items()}
+        return self.example(specimen.molecule, measurement, prepared, recipe.network.settings)

@@ -4,7 +4,7 @@ import logging
 import zlib
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
 
@@ -19,15 +19,16 @@ from frigid.chemistry import molecules
 from frigid.errors import InputError
 from frigid.formats import read_records
 from frigid.mist.inputs import Ion, mist_inputs, terms
-from frigid.mist.peaks import Fragments, PeakSettings, pool
+from frigid.mist.peaks import PeakSettings, pool
 from frigid.query import make_query, stated_formula
 from frigid.spectrum import Spectrum, readable
+from frigid_training.networks.as_graph import tensors
 from frigid_training.recipe import MistRecipe
 
 log = logging.getLogger(__name__)
 
-_VAL_ONE_IN = 20  # compounds, where a file names no folds
-_INTENSITY_JITTER = 0.2
+_INTENSITY_JITTER, _SIMULATED_JITTER = 0.2, 0.6
+_SIMULATED_FLOOR = 0.02, 0.15  # the range that the weakest peak to keep is drawn from
 
 
 @dataclass
@@ -49,9 +50,16 @@ class Library:
 
 
 def read_library(
-    paths: Sequence[Path], peaks: PeakSettings, max_heavy_atoms: int, excluded: set[str]
+    paths: Sequence[Path],
+    peaks: PeakSettings,
+    max_heavy_atoms: int,
+    excluded: set[str],
+    val_one_in: int = 20,
 ) -> Library:
-    """Group spectra by compound. Excluded compounds may validate, but never train."""
+    """Group spectra by compound. Excluded compounds may validate, but never train.
+
+    Where a file names no folds, one compound in `val_one_in` validates.
+    """
     folds: dict[str, dict[str, Compound]] = {"train": {}, "val": {}}
     held_out = set(excluded)
     skipped: list[str] = []
@@ -60,7 +68,7 @@ def read_library(
         for record in tqdm(read_records(path), f"Reading {path.name}", unit=" spectra"):
             try:
                 molecule, skeleton, formula = identify(record.get("smiles") or "")
-                by_hash = "train" if zlib.crc32(skeleton.encode()) % _VAL_ONE_IN else "val"
+                by_hash = "train" if zlib.crc32(skeleton.encode()) % val_one_in else "val"
                 fold = (record.get("fold") or by_hash).lower()
                 if fold != "train":
                     held_out.add(skeleton)
@@ -90,7 +98,7 @@ def read_library(
 def _identify(smiles: str) -> tuple[Chem.Mol, str, str]:
     if (molecule := molecules.parse_smiles(smiles)) is None:
         raise InputError("the SMILES is missing or unreadable")
-    skeleton = molecules.skeleton(molecules.inchikey(molecule))
+    skeleton = molecules.skeleton_of(molecule)
     return molecule, skeleton, str(molecules.formula_of(molecule))
 
 
@@ -116,34 +124,49 @@ def build_lexicon(compounds: Sequence[Compound], peaks: PeakSettings, size: int)
 
 
 def to_batch(ions: Sequence[Ion], peaks: PeakSettings, lexicon: Ints) -> dict[str, Tensor]:
-    return {k: torch.from_numpy(v) for k, v in mist_inputs(ions, peaks, lexicon).items()}
+    return tensors(mist_inputs(ions, peaks, lexicon))
 
 
 @dataclass(frozen=True)
 class SpectrumBatches:
     """Draws by compound, so that much-measured ones do not dominate."""
 
-    compounds: Sequence[Compound]
+    measured: Sequence[Compound]
     recipe: MistRecipe
     lexicon: Ints
+    simulated: Sequence[Compound] = ()
+    simulated_share: float = 0.0
 
     def __call__(self, rng: np.random.Generator) -> list[dict[str, Tensor]]:
-        drawn = [
-            self.compounds[i] for i in rng.integers(len(self.compounds), size=self.recipe.batch)
+        simulated = round(self.recipe.batch * self.simulated_share)
+        batch = [
+            (compounds[i].fingerprint, example(compounds[i], rng))
+            for compounds, example, size in (
+                (self.measured, self._measured, self.recipe.batch - simulated),
+                (self.simulated, self._simulated, simulated),
+            )
+            for i in rng.choice(len(compounds), size)
         ]
-        ions = [self._example(compound, rng) for compound in drawn]
-        target = torch.from_numpy(np.stack([compound.fingerprint for compound in drawn])).float()
+        fingerprints, ions = zip(*batch, strict=True)
+        target = torch.from_numpy(np.stack(fingerprints)).float()
         return [to_batch(ions, self.recipe.network.peaks, self.lexicon) | {"target": target}]
 
-    def _example(self, compound: Compound, rng: np.random.Generator) -> Ion:
+    def _measured(self, compound: Compound, rng: np.random.Generator) -> Ion:
         ion = compound.spectra[rng.integers(len(compound.spectra))]
-        peaks = self.recipe.network.peaks
         if rng.random() < self.recipe.merged_share:
-            share = rng.random()
+            share, peaks = rng.random(), self.recipe.network.peaks
             ion = merged([ion, *(i for i in compound.like(ion) if rng.random() < share)], peaks)
+        return self._disturbed(ion, _INTENSITY_JITTER, 0, rng)
+
+    def _simulated(self, compound: Compound, rng: np.random.Generator) -> Ion:
+        """A simulation hedges with many weak peaks. A real spectrum has a few of them."""
+        weakest = rng.uniform(*_SIMULATED_FLOOR)
+        return self._disturbed(compound.spectra[0], _SIMULATED_JITTER, weakest, rng)
+
+    def _disturbed(self, ion: Ion, jitter: float, weakest: float, rng: np.random.Generator) -> Ion:
         found = ion.fragments
-        intensity = found.intensity * np.exp(rng.normal(0, _INTENSITY_JITTER, len(found)))
-        jittered = Fragments(found.counts, found.adducts, intensity / intensity.max(initial=1e-9))
-        order = np.argsort(-intensity)
+        intensity = found.intensity * np.exp(rng.normal(0, jitter, len(found)))
+        intensity /= intensity.max(initial=1e-9)
+        order = np.argsort(-intensity)[: np.count_nonzero(intensity >= weakest)]
         kept = order[rng.random(len(order)) >= self.recipe.peak_dropout]
-        return Ion(ion.counts, ion.adduct, jittered.take(kept))
+        return replace(ion, fragments=replace(found, intensity=intensity).take(kept))

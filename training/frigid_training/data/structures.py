@@ -1,20 +1,16 @@
 """SMILES lists to tokenised SAFE strings with their formulas and fingerprints."""
 
-import hashlib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import Literal
 
 import msgspec
-from joblib import Parallel, delayed
 from rdkit import Chem, rdBase
-from tqdm import tqdm
 
 from frigid.chemistry import molecules
 from frigid.denoiser import tokens
-from frigid.files import replacing
+from frigid_training.data.caching import cached_chunks
 
 Cuts = Literal["none", "brics"]
 _CHUNK = 2000
@@ -25,6 +21,10 @@ class Structure(msgspec.Struct, frozen=True, array_like=True, gc=False):
     formula: str
     tokens: str  # Separated by spaces: a million lists of strings would take gigabytes.
     bits: bytes  # uint16 indices of the fingerprint's on bits
+
+    @property
+    def smiles(self) -> str:
+        return tokens.HYDROGENS.sub("", self.tokens).replace(" ", "")
 
 
 @dataclass(frozen=True)
@@ -56,28 +56,16 @@ def encode(smiles: str, encoding: Encoding) -> Structure | None:
     if not pieces:
         return None
     return Structure(
-        molecules.skeleton(molecules.inchikey(molecule)),
+        molecules.skeleton_of(molecule),
         str(molecules.formula_of(molecule)),
         " ".join(pieces),
         molecules.on_bits(molecule).astype("<u2").tobytes(),
     )
 
 
+def encode_all(smiles: Sequence[str], encoding: Encoding, cache: Path) -> list[Structure]:
+    return cached_chunks(_encode_chunk, smiles, (encoding,), cache, "Encoding structures", _CHUNK)
+
+
 def _encode_chunk(chunk: Iterable[str], encoding: Encoding) -> list[Structure]:
     return [structure for smiles in chunk if (structure := encode(smiles, encoding))]
-
-
-def encode_all(
-    smiles: Sequence[str], encoding: Encoding, cache: Path, workers: int
-) -> list[Structure]:
-    """Encode in parallel, or read what an earlier run made of the same strings."""
-    digest = hashlib.sha256("\n".join([repr(encoding), *smiles]).encode()).hexdigest()
-    path = cache / f"structures-{digest[:16]}.msgpack"
-    if not path.exists():
-        chunks = [smiles[i : i + _CHUNK] for i in range(0, len(smiles), _CHUNK)]
-        job = delayed(partial(_encode_chunk, encoding=encoding))
-        done = Parallel(min(workers, len(chunks)) or 1, return_as="generator")(map(job, chunks))
-        progress = tqdm(done, "Encoding structures", len(chunks), unit="chunk")
-        with replacing(path) as partial_file:
-            partial_file.write_bytes(msgspec.msgpack.encode([s for c in progress for s in c]))
-    return msgspec.msgpack.decode(path.read_bytes(), type=list[Structure])

@@ -39,6 +39,9 @@ class Conditioner(nn.Module):
         readers = 1 if config.shared_context else config.layers
         self.key = nn.ModuleList(nn.Linear(width, width) for _ in range(readers))
         self.value = nn.ModuleList(nn.Linear(width, width) for _ in range(readers))
+        readers *= config.separate_bits
+        self.bit_key = nn.ModuleList(nn.Linear(width, width) for _ in range(readers))
+        self.bit_value = nn.ModuleList(nn.Linear(width, width) for _ in range(readers))
 
     @property
     def graded(self) -> bool:
@@ -56,12 +59,23 @@ class Conditioner(nn.Module):
         rows = self.bit_norm(rows if self.level is None else rows + self.level(levels))
         for layer in self.bit_layers:
             rows, _ = layer(rows, hide(levels[:, None] == 0))
-        context = torch.cat([self.formula_norm(atoms), rows], dim=1)
+        atoms = self.formula_norm(atoms)
         keys, values = (
-            torch.stack([split_heads(project(context), self.config.heads) for project in readers])
-            for readers in (self.key, self.value)
+            torch.stack(
+                [split_heads(x, self.config.heads) for x in self._read(atoms, rows, levels, *both)]
+            )
+            for both in ((self.key, self.bit_key), (self.value, self.bit_value))
         )
         return keys, values, hide(torch.cat([formula, levels], dim=1)[:, None] == 0)
+
+    def _read(
+        self, atoms: Tensor, rows: Tensor, levels: Tensor, shared: nn.ModuleList, own: nn.ModuleList
+    ) -> list[Tensor]:
+        if not self.config.separate_bits:
+            context = torch.cat([atoms, rows], dim=1)
+            return [project(context) for project in shared]
+        rows = rows * (levels > 0)[..., None]  # Without any bit, one row of zeros is read.
+        return [torch.cat([f(atoms), g(rows)], dim=1) for f, g in zip(shared, own, strict=True)]
 
 
 class Backbone(nn.Module):
@@ -81,6 +95,9 @@ class Backbone(nn.Module):
         self.attention = nn.ModuleList(SelfAttention(config, BERT_EPSILON) for _ in layers)
         self.feed = nn.ModuleList(FeedForward(config) for _ in layers)
         self.cross = nn.ModuleList(CrossAttention(config) for _ in layers)
+        self.bit_cross = nn.ModuleList(
+            CrossAttention(config) for _ in layers if config.separate_bits
+        )
         self.final_norm = nn.LayerNorm(width) if config.norm_first else nn.Identity()
         self.transform = nn.Linear(width, width)
         self.output_norm = nn.LayerNorm(width, epsilon)
@@ -150,7 +167,6 @@ class Backbone(nn.Module):
         memory: Tensor | None = None,
         unread: int = 0,  # leading slots that only serve as keys, and are left out of the result
     ) -> tuple[Tensor, list[Tensor]]:
-        keys, values, padding = context
         rotation = None if self.rotation is None else self.rotation.index_select(0, window)
         fresh: list[Tensor] = []
         for i in range(self.config.layers):
@@ -158,10 +174,19 @@ class Backbone(nn.Module):
             x, pair = self.attention[i](x, bias, rotation, remembered)
             if unread and i == self.config.layers - 1:
                 x = x[:, unread:].contiguous()
-            reader = 0 if self.config.shared_context else i
-            x = self.cross[i](self.feed[i](x), keys[reader], values[reader], padding)
+            x = self._consult(self.feed[i](x), i, context)
             fresh += pair
         return x, fresh
+
+    def _consult(self, x: Tensor, layer: int, context: Context) -> Tensor:
+        reader = 0 if self.config.shared_context else layer
+        keys, values, padding = context[0][reader], context[1][reader], context[2]
+        if not self.config.separate_bits:
+            return self.cross[layer](x, keys, values, padding)  # type: ignore[no-any-return]
+        first = len(self.config.elements)
+        for blocks, rows in (self.cross, slice(first)), (self.bit_cross, slice(first, None)):
+            x = blocks[layer](x, keys[:, :, rows], values[:, :, rows], padding[..., rows])
+        return x
 
     def _logits(self, x: Tensor, table: Tensor) -> Tensor:
         x = self.output_norm(nn.functional.gelu(self.transform(self.final_norm(x))))

@@ -1,19 +1,29 @@
 """ICEBERG: a generator that says which atoms a fragment loses, and a model of ions' intensities."""
 
+import zlib
+from collections.abc import Mapping
+from typing import Self
+
 import torch
 from torch import Tensor, nn
 
+from frigid.arrays import Array
 from frigid.chemistry.adducts import parse_adduct
+from frigid.chemistry.formula import valence
+from frigid.iceberg import network as host
 from frigid.iceberg.inputs import DISTANCES, VIEWS, intensity_walk_steps
 from frigid.iceberg.molecule import FEATURES, HINTS
 from frigid.iceberg.settings import IONS, MAX_SHIFT, IcebergSettings
 from frigid.settings import Settings
+from frigid_training.networks.as_graph import TorchGraph
 from frigid_training.networks.attention import attend, hide, split_heads
 
 _ADDUCT_FLAGS = 8
 _ENERGY_WAVES = 32
 _COUNT_WAVES = 8
 _MAX_COUNT = 254
+_ION_WIDTH = 8
+_JOBS_PER_RUN = 16
 _FAINT = -3.0  # the logit that most outputs should start from
 
 
@@ -27,6 +37,7 @@ class IntensityConfig(GeneratorConfig, frozen=True):
     layers: int
     heads: int
     feed_forward: int
+    ion_slots: int = 0  # Ours: the size of the table in `IonMemory`, or 0 for none.
 
 
 class IcebergConfig(Settings, frozen=True):
@@ -165,6 +176,49 @@ class SetLayer(nn.Module):
         return mixed
 
 
+class IonMemory(nn.Module):
+    """What is known of an ion by its formula alone: that C7H7+ is stable, or CO easily lost.
+
+    The formula and the unsaturation of the ion, and of the loss that leaves it, each pick a vector.
+    Every key is linear in the counts, so a fragment's 26 ions cost one sum.
+    """
+
+    keys: Tensor  # [elements, 2]: a hash, and the unsaturation
+    ions: Tensor  # [adducts, IONS, 2]: what hydrogens and adduct add to a fragment's keys
+    offsets: Tensor  # [adducts, 4]
+
+    def __init__(self, settings: IcebergSettings, config: IntensityConfig) -> None:
+        super().__init__()
+
+        def keys(element: str) -> list[int]:
+            return [zlib.crc32(element.encode()) % config.ion_slots, valence(element) - 2]
+
+        adducts = [parse_adduct(name) for name in settings.adducts]
+        gained = torch.stack(
+            [sum((n * torch.tensor(keys(e)) for e, n in a.change), torch.zeros(2)) for a in adducts]
+        ).long()
+        shift = torch.arange(-MAX_SHIFT, MAX_SHIFT + 1)[:, None] * torch.tensor(keys("H"))
+        ions = torch.cat([gained[:, None] + shift, shift.expand(len(adducts), -1, -1)], dim=1)
+        places = (torch.arange(4) + torch.tensor([[4 * (a.charge < 0)] for a in adducts])) / 8
+        offsets = (places * config.ion_slots).long() + nn.functional.pad(gained, (2, 0))
+        self.register_buffer("keys", torch.tensor([keys(e) for e in settings.elements]))
+        self.register_buffer("ions", ions)
+        self.register_buffer("offsets", offsets)
+        self.table = nn.Embedding(config.ion_slots, _ION_WIDTH)
+        self.query = nn.Linear(config.width, 2 * _ION_WIDTH)
+        nn.init.normal_(self.table.weight, std=0.02)
+
+    def forward(self, y: Tensor, formulas: Tensor, adduct: Tensor) -> Tensor:
+        """[batch, fragments, IONS, 2]: a term for each of the intensity model's outputs."""
+        own = (formulas[..., None] * self.keys).sum(2)[:, :, None]
+        ion = own + self.ions.index_select(0, adduct)[:, None]
+        keys = torch.cat([ion, own[:, :1] - ion], dim=-1)
+        keys = keys + self.offsets.index_select(0, adduct)[:, None, None]
+        known = self.table(keys % self.table.num_embeddings).sum(3)
+        terms: Tensor = known @ torch.unflatten(self.query(y), -1, (_ION_WIDTH, 2))
+        return terms
+
+
 class Intensity(nn.Module):
     def __init__(self, settings: IcebergSettings, config: IntensityConfig) -> None:
         super().__init__()
@@ -176,6 +230,7 @@ class Intensity(nn.Module):
         self.layers = nn.ModuleList(SetLayer(config) for _ in range(config.layers))
         self.value, self.attention = (nn.Linear(config.width, IONS) for _ in range(2))
         nn.init.constant_(self.value.bias, _FAINT)
+        self.memory = IonMemory(settings, config) if config.ion_slots else None
 
     def forward(self, **fragments: Tensor) -> tuple[Tensor, Tensor]:
         """[batch, fragments, IONS] each: an ion's logit, and its claim on the peak."""
@@ -184,7 +239,10 @@ class Intensity(nn.Module):
         padding = hide(fragments["formulas"].sum(-1)[:, None] == 0)
         for layer in self.layers:
             y = layer(y, padding)
-        return self.value(y), self.attention(y)
+        if self.memory is None:
+            return self.value(y), self.attention(y)
+        known = self.memory(y, fragments["formulas"], fragments["adduct"])
+        return self.value(y) + known[..., 0], self.attention(y) + known[..., 1]
 
 
 class Iceberg(nn.Module):
@@ -193,3 +251,18 @@ class Iceberg(nn.Module):
         self.config = config
         self.generator = Generator(config.settings, config.generator)
         self.intensity = Intensity(config.settings, config.intensity)
+
+    @classmethod
+    def of_arrays(cls, config: IcebergConfig, arrays: Mapping[str, Array]) -> Self:
+        made = cls(config).eval()
+        made.load_state_dict({name: torch.tensor(array) for name, array in arrays.items()})
+        return made
+
+    def arrays(self) -> dict[str, Array]:
+        """Unlike tensors, equal arrays hash alike, which the cache of prepared data needs."""
+        return {name: tensor.numpy() for name, tensor in self.state_dict().items()}
+
+    def hosted(self) -> host.Iceberg:
+        generator = TorchGraph(self.generator, ("logits",))
+        intensity = TorchGraph(self.intensity, ("values", "attention"))
+        return host.Iceberg(generator, intensity, self.config.settings, _JOBS_PER_RUN)

@@ -21,6 +21,7 @@ class DenoiserConfig(Settings, frozen=True):
     max_length: int
     max_count: int
     dropout: float
+    separate_bits: bool = False  # The formula and the bits each have their own cross-attention.
     # Ours, for small models. The published network has none of them.
     norm_first: bool = False
     rotary: bool = False
