@@ -3,13 +3,16 @@ RECIPE ?= starter
 DATA ?= data
 RUN ?= runs/$(notdir $(basename $(RECIPE)))
 CHECKPOINTS ?= checkpoints/starter
+TUNED ?= runs/tuned
 BUNDLE ?= bundles/local
+TENSORRT ?= tensorrt-rtx
 ADDRESS ?= 127.0.0.1:50051
 
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: run test train export serve proto
+.PHONY: run test test-gpu train finetune export engines serve proto
+.NOTPARALLEL:
 
 run: .venv/has-runtime
 	$(BIN)/frigid generate examples/known-compounds.mgf --top-k 3 --format table
@@ -20,11 +23,20 @@ test: .venv/has-dev
 	$(BIN)/mypy
 	$(BIN)/pytest
 
+test-gpu: .venv/has-dev
+	$(BIN)/pytest -m gpu $(OPTIONS)
+
 train: .venv/has-training
 	$(BIN)/python -m frigid_training "$(RECIPE)" --data "$(DATA)" -o "$(RUN)" $(OPTIONS)
 
+finetune: .venv/has-training
+	$(BIN)/python -m frigid_training.finetune "$(SPECTRA)" --from "$(CHECKPOINTS)" -o "$(TUNED)"
+
 export: .venv/has-export
 	$(BIN)/python -m frigid_export "$(CHECKPOINTS)" -o "$(BUNDLE)"
+
+engines: .venv/has-$(TENSORRT)
+	$(BIN)/python -m frigid_export.engines "$(BUNDLE)" $(OPTIONS)
 
 serve: .venv/has-runtime
 	$(BIN)/frigid serve --address "$(ADDRESS)" $(OPTIONS)
@@ -40,6 +52,7 @@ $(BIN)/pip:
 	$(INSTALL) --editable .
 	@touch $@
 
+.PRECIOUS: .venv/has-%
 .venv/has-%: pyproject.toml constraints.txt | $(BIN)/pip
 	$(INSTALL) --editable ".[$*]"
 	@touch $@

@@ -3,6 +3,7 @@
 import json
 
 import pytest
+from rdkit import Chem
 
 from samples import ROOT
 
@@ -22,3 +23,21 @@ def read(path):
 def published_tokens():
     ids = read(REFERENCE / "tokenizer.json")["model"]["vocab"]
     return sorted(ids, key=ids.get)
+
+
+def iceberg_pair(name):
+    return [ICEBERG / f"iceberg_{name}_model{number}.ckpt" for number in (1, 2)]
+
+
+def structure(stored):
+    """From the stored bonds, since the Kekulé form depends on RDKit's version."""
+    molecule = Chem.RWMol()
+    for element, hydrogens in zip(stored["elements"], stored["hydrogens"], strict=True):
+        atom = Chem.Atom(element)
+        atom.SetNumExplicitHs(hydrogens)
+        atom.SetNoImplicit(True)
+        molecule.AddAtom(atom)
+    for a, b, order in stored["bonds"]:
+        molecule.AddBond(a, b, Chem.BondType.values[order])
+    molecule.UpdatePropertyCache(strict=False)
+    return molecule

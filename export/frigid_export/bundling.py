@@ -1,9 +1,11 @@
-"""Writing a bundle, whole or not at all."""
+"""Checkpoints to a bundle."""
 
 import logging
-import tempfile
+import shutil
+from dataclasses import dataclass, field
 from importlib.metadata import version
 from pathlib import Path
+from typing import Any, Self
 
 import msgspec
 import numpy as np
@@ -13,100 +15,132 @@ import torch
 from frigid import bundle
 from frigid.arrays import Array
 from frigid.backends import self_test
-from frigid.errors import BundleError, InputError
+from frigid.bundle import Bundle
+from frigid.errors import BundleError
+from frigid.search.scoring import Calibration
 from frigid_export import conversion, graphs
 from frigid_export.calibration import step_inputs
 from frigid_export.iceberg_graphs import iceberg_graphs
 from frigid_export.quantisation import to_int8
 from frigid_training import checkpoints
+from frigid_training.networks.denoiser import Denoiser
+from frigid_training.networks.iceberg import Iceberg
+from frigid_training.networks.mist import Mist
 
 log = logging.getLogger(__name__)
 
-_OPTIONAL = bundle.STEP_INT8, bundle.GENERATOR, bundle.INTENSITY
+
+@dataclass
+class Draft:
+    """A bundle that is being written, network by network."""
+
+    folder: Path
+    fields: dict[str, Any] = field(default_factory=dict)  # of the manifest
+    answers: dict[str, Array] = field(default_factory=dict)
+
+    @classmethod
+    def copy_of(cls, base: Bundle, folder: Path) -> Self:
+        for name in base.manifest.files:
+            shutil.copyfile(base.folder / name, folder / name)
+        with np.load(folder / bundle.KNOWN_ANSWERS) as answers:
+            return cls(folder, msgspec.structs.asdict(base.manifest), dict(answers))
+
+    def add_mist(self, mist: Mist, threshold: float) -> None:
+        self._add(graphs.mist_graph(mist))
+        self.fields |= {"peaks": mist.config.peaks, "threshold": threshold}
+
+    def add_denoiser(
+        self, denoiser: Denoiser, max_heavy_atoms: int, with_int8: bool = True
+    ) -> None:
+        config = denoiser.config
+        (self.folder / bundle.VOCABULARY).write_bytes(
+            msgspec.json.encode(denoiser.vocabulary.tokens)
+        )
+        self._add(graphs.conditioner_graph(denoiser))
+        model, cases = self._add(graphs.step_graph(denoiser))
+        (self.folder / bundle.STEP_INT8).unlink(missing_ok=True)
+        if with_int8:
+            self._add_int8(denoiser, model, cases)
+        settings = bundle.DenoiserSettings(
+            config.elements, config.thresholds, config.max_length, graphs.memory_shape(denoiser)
+        )
+        self.fields |= {"denoiser": settings, "max_heavy_atoms": max_heavy_atoms}
+
+    def add_iceberg(self, iceberg: Iceberg) -> None:
+        for spec in iceberg_graphs(iceberg):
+            self._add(spec)
+        self.fields["iceberg"] = iceberg.config.settings
+
+    def finish(self, name: str, licence: str, provenance: dict[str, Any]) -> None:
+        np.savez_compressed(self.folder / bundle.KNOWN_ANSWERS, allow_pickle=False, **self.answers)
+        exporter = f"frigid-ms {version('frigid-ms')}, torch {torch.__version__}"
+        about = {
+            "name": name,
+            "licence": licence,
+            "provenance": {"exporter": exporter} | provenance,
+        }
+        bundle.seal(self.folder, self.fields | about)
+
+    @torch.no_grad()
+    def _add_int8(
+        self, denoiser: Denoiser, model: onnx.ModelProto, cases: list[dict[str, Array]]
+    ) -> None:
+        inputs = [*step_inputs(denoiser), *(self_test.part(case, "in") for case in cases)]
+        conversion.save(to_int8(model, inputs), path := self.folder / bundle.STEP_INT8)
+        if not conversion.reproduces(path, cases, "int8"):
+            log.warning("The int8 denoiser is too inexact, so the bundle has only float32")
+            path.unlink()
+
+    def _add(self, spec: graphs.GraphSpec) -> tuple[onnx.ModelProto, list[dict[str, Array]]]:
+        log.info("Exporting %s", spec.file)
+        with torch.no_grad(), torch.random.fork_rng():
+            torch.manual_seed(0)
+            model, cases = conversion.to_onnx(spec), conversion.cases(spec)
+        conversion.save(model, self.folder / spec.file)
+        if not conversion.reproduces(self.folder / spec.file, cases, "fp32"):
+            raise BundleError(
+                f"{spec.file} disagrees with PyTorch, so no bundle was written: "
+                "check that training did not diverge, and that versions match constraints.txt"
+            )
+        prefix = f"{spec.file}/"
+        self.answers = {key: a for key, a in self.answers.items() if not key.startswith(prefix)}
+        self.answers |= {prefix + key: array for key, array in cases[1].items()}
+        return model, cases
 
 
 def export_bundle(source: Path, target: Path) -> None:
     """Export the checkpoints in `source`. An earlier bundle at `target` is replaced."""
-    target = target.resolve()
-    present = {path.name for path in target.iterdir()} if target.exists() else set()
-    if present and not present >= {bundle.MANIFEST, bundle.STEP}:
-        raise InputError(f"{target} holds other files and no bundle: choose another folder")
-    target.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=f".{target.name}.", dir=target.parent) as scratch:
-        new, old = Path(scratch, "new"), Path(scratch, "old")
-        new.mkdir()
-        with torch.no_grad(), torch.random.fork_rng():
-            torch.manual_seed(0)
-            _write(source, new)
-        if target.exists():
-            # What the user keeps beside the bundle's own files, such as a model card, moves along.
-            for name in present - {*_OPTIONAL, *(path.name for path in new.iterdir())}:
-                (target / name).rename(new / name)
-            target.rename(old)
-        new.rename(target)
-
-
-def _write(source: Path, folder: Path) -> None:
     mist, mist_header = checkpoints.load_mist(source)
     denoiser, header = checkpoints.load_denoiser(source)
-    checkpoints.load_length(source).save(folder / bundle.LENGTH)
-    checkpoints.load_formulas(source).save(folder / bundle.FORMULAS)
-    np.save(folder / bundle.LEXICON, mist.lexicon.numpy())
-    (folder / bundle.VOCABULARY).write_bytes(msgspec.json.encode(header.tokens))
-
-    specs, simulator = graphs.all_graphs(mist, denoiser), None
     origins = {checkpoints.MIST: mist_header.origin, checkpoints.DENOISER: header.origin}
-    if (source / checkpoints.ICEBERG).exists():
-        iceberg, iceberg_header = checkpoints.load_iceberg(source)
-        specs += iceberg_graphs(iceberg)
-        simulator, origins[checkpoints.ICEBERG] = iceberg.config.settings, iceberg_header.origin
+    with bundle.writing(target) as folder:
+        checkpoints.load_length(source).save(folder / bundle.LENGTH)
+        checkpoints.load_formulas(source).save(folder / bundle.FORMULAS)
+        if (source / checkpoints.HABITS).exists():
+            checkpoints.load_habits(source).save(folder / bundle.HABITS)
+        np.save(folder / bundle.LEXICON, mist.lexicon.numpy())
 
-    answers: dict[str, Array] = {}
-    for spec in specs:
-        log.info("Exporting %s", spec.file)
-        model, cases = conversion.to_onnx(spec), conversion.cases(spec)
-        _write_graph(model, cases, folder / spec.file)
-        if spec.file == bundle.STEP:
-            inputs = [*step_inputs(denoiser), *(self_test.part(case, "in") for case in cases)]
-            _write_int8(to_int8(model, inputs), cases, folder / bundle.STEP_INT8)
-        answers |= {f"{spec.file}/{name}": array for name, array in cases[1].items()}
-    np.savez_compressed(folder / bundle.KNOWN_ANSWERS, allow_pickle=False, **answers)
+        draft = Draft(folder)
+        draft.add_mist(mist, mist_header.threshold)
+        draft.add_denoiser(denoiser, header.max_heavy_atoms)
+        if (source / checkpoints.ICEBERG).exists():
+            iceberg, iceberg_header = checkpoints.load_iceberg(source)
+            draft.add_iceberg(iceberg)
+            origins[checkpoints.ICEBERG] = iceberg_header.origin
 
-    config = header.config
-    manifest = bundle.Manifest(
-        format=bundle.FORMAT,
-        name=header.origin.recipe,
-        licence="; ".join(dict.fromkeys(origin.licence for origin in origins.values())),
-        provenance={
-            "exporter": f"frigid-ms {version('frigid-ms')}, torch {torch.__version__}",
-            **{Path(name).stem: origin.training for name, origin in origins.items()},
-            **{name: bundle.checksum(source / name) for name in origins},
-        },
-        max_heavy_atoms=header.max_heavy_atoms,
-        peaks=mist.config.peaks,
-        threshold=mist_header.threshold,
-        denoiser=bundle.DenoiserSettings(
-            config.elements, config.thresholds, config.max_length, graphs.memory_shape(denoiser)
-        ),
-        files={path.name: bundle.checksum(path) for path in sorted(folder.iterdir())},
-        iceberg=simulator,
-    )
-    (folder / bundle.MANIFEST).write_bytes(
-        msgspec.json.format(msgspec.json.encode(manifest)) + b"\n"
-    )
-
-
-def _write_graph(model: onnx.ModelProto, cases: list[dict[str, Array]], path: Path) -> None:
-    conversion.save(model, path)
-    if not conversion.reproduces(path, cases, "fp32"):
-        raise BundleError(
-            f"{path.name} disagrees with PyTorch, so no bundle was written: "
-            "check that training did not diverge, and that versions match constraints.txt"
+        checksums = {name: bundle.checksum(source / name) for name in origins}
+        _copy_calibration(source / bundle.CALIBRATION, checksums, folder)
+        draft.finish(
+            mist_header.origin.recipe,
+            "; ".join(dict.fromkeys(origin.licence for origin in origins.values())),
+            {Path(name).stem: origin.training for name, origin in origins.items()} | checksums,
         )
 
 
-def _write_int8(model: onnx.ModelProto, cases: list[dict[str, Array]], path: Path) -> None:
-    conversion.save(model, path)
-    if not conversion.reproduces(path, cases, "int8"):
-        log.warning("The int8 denoiser is too inexact, so the bundle has only float32")
-        path.unlink()
+def _copy_calibration(path: Path, checksums: dict[str, str], folder: Path) -> None:
+    if not path.exists():
+        return
+    if Calibration.load(path).networks == checksums:
+        shutil.copyfile(path, folder / path.name)
+    else:
+        log.warning("%s is for other weights, so it is left out: run `frigid calibrate`", path)

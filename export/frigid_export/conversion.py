@@ -10,7 +10,8 @@ import torch
 from onnx import numpy_helper
 
 from frigid.arrays import Array
-from frigid.backends import open_backend, self_test
+from frigid.backends import self_test
+from frigid.backends.onnx import CpuGraph
 from frigid_export.graphs import GraphSpec
 
 OPSET = 20
@@ -70,5 +71,5 @@ def cases(spec: GraphSpec) -> list[dict[str, Array]]:
 
 def reproduces(path: Path, expected: list[dict[str, Array]], precision: str) -> bool:
     """With room to spare, so that the self-test also passes on another processor."""
-    graph, tolerance = open_backend("cpu").load(path), self_test.TOLERANCES[precision] / 2
+    graph, tolerance = CpuGraph.load(path), self_test.TOLERANCES[precision] / 2
     return all(self_test.agrees(graph, case, tolerance) for case in expected)

@@ -57,10 +57,6 @@ def memory_shape(denoiser: Denoiser) -> tuple[int, int, int] | None:
     return shape if config.ordered else None
 
 
-def all_graphs(mist: Mist, denoiser: Denoiser) -> list[GraphSpec]:
-    return [mist_graph(mist), conditioner_graph(denoiser), step_graph(denoiser)]
-
-
 def mist_graph(mist: Mist) -> GraphSpec:
     peaks, terms = mist.config.peaks, mist.config.lexicon_size
 

@@ -13,7 +13,7 @@ import onnx
 from onnx import helper, numpy_helper
 
 from frigid.arrays import Array
-from frigid.backends import open_backend
+from frigid.backends.onnx import CpuGraph
 
 _LARGEST_CODE = 64  # Beyond this, sums overflow on processors without VNNI.
 _HEADROOM = 1.1  # over the range that calibration saw
@@ -72,7 +72,7 @@ def _ranges(
     probed.graph.output.extend(onnx.ValueInfoProto(name=name) for name in names)
     with tempfile.TemporaryDirectory() as folder:
         onnx.save(probed, path := Path(folder, "probed.onnx"))
-        graph = open_backend("cpu").load(path)
+        graph = CpuGraph.load(path)
     ranges = dict.fromkeys(names, (0.0, 0.0))
     for outputs in map(graph.run, calibration):
         for name, (low, high) in ranges.items():

@@ -1,17 +1,22 @@
 """A bundle: the folder that holds everything particular to one trained model."""
 
 import hashlib
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
-from typing import Self
+from typing import Any, Self, TypeVar
 
 import msgspec
 
-from frigid.errors import BundleError
+from frigid.errors import BundleError, InputError
 from frigid.iceberg.settings import IcebergSettings
 from frigid.mist.peaks import PeakSettings
 from frigid.settings import Settings
+
+T = TypeVar("T")
 
 FORMAT = 1
 MANIFEST = "manifest.json"
@@ -19,7 +24,9 @@ MIST, CONDITIONER, STEP, STEP_INT8 = "mist.onnx", "conditioner.onnx", "step.onnx
 VOCABULARY, LEXICON, LENGTH = "vocabulary.json", "lexicon.npy", "length.npz"
 GENERATOR, INTENSITY = "generator.onnx", "intensity.onnx"
 FORMULAS, KNOWN_ANSWERS = "formulas.npz", "known-answers.npz"
-_REQUIRED = (MIST, CONDITIONER, STEP, VOCABULARY, LEXICON, LENGTH, FORMULAS, KNOWN_ANSWERS)
+HABITS, CALIBRATION = "habits.npz", "calibration.json"
+_REQUIRED = (VOCABULARY, LEXICON, LENGTH, FORMULAS, KNOWN_ANSWERS)
+_OPTIONAL = STEP_INT8, GENERATOR, INTENSITY, HABITS, CALIBRATION
 _REMEDY = "copy the bundle again, or make it with `make export`"
 
 
@@ -31,7 +38,7 @@ class DenoiserSettings(Settings, frozen=True):
     memory: tuple[int, int, int] | None
 
 
-class Manifest(Settings, frozen=True):
+class Manifest(Settings, frozen=True, omit_defaults=True):
     format: int
     name: str
     licence: str
@@ -42,6 +49,12 @@ class Manifest(Settings, frozen=True):
     denoiser: DenoiserSettings
     files: dict[str, str]  # SHA-256 by name
     iceberg: IcebergSettings | None = None
+    # Set if the formula model and the lexicon came from another MIST, and this one has no bag.
+    inference: PeakSettings | None = None
+
+    @property
+    def graphs(self) -> list[str]:
+        return [MIST, CONDITIONER, STEP, *([GENERATOR, INTENSITY] if self.iceberg else [])]
 
     @property
     def label(self) -> str:
@@ -63,18 +76,47 @@ class Bundle:
         """Read the manifest and check every file against it. The default is the starter."""
         folder = _starter() if folder is None else Path(folder)
         manifest = _read_manifest(folder / MANIFEST)
-        simulator = (GENERATOR, INTENSITY) if manifest.iceberg else ()
-        for name in {*_REQUIRED, *simulator, *manifest.files}:
+        for name in {*_REQUIRED, *manifest.graphs, *manifest.files}:
             if not (folder / name).is_file():
                 raise BundleError(f"{folder / name} is missing: {_REMEDY}")
             if checksum(folder / name) != manifest.files.get(name):
                 raise BundleError(f"{folder / name} does not match its checksum: {_REMEDY}")
         return cls(folder, manifest)
 
+    def optional(self, name: str, load: Callable[[Path], T]) -> T | None:
+        return load(self.folder / name) if name in self.manifest.files else None
+
 
 def checksum(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+@contextmanager
+def writing(target: Path) -> Iterator[Path]:
+    """Yield an empty folder that, if the block succeeds, replaces any bundle at `target`."""
+    target = target.resolve()
+    present = {path.name for path in target.iterdir()} if target.is_dir() else set()
+    if target.is_file() or (present and not present >= {MANIFEST, STEP}):
+        raise InputError(f"{target} holds other files and no bundle: choose another folder")
+    target.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=f".{target.name}.", dir=target.parent) as scratch:
+        new, old = Path(scratch, "new"), Path(scratch, "old")
+        new.mkdir()
+        yield new
+        if target.exists():
+            # What the user keeps beside the bundle's own files, such as a model card, moves along.
+            for name in present - {*_OPTIONAL, *(path.name for path in new.iterdir())}:
+                (target / name).rename(new / name)
+            target.rename(old)
+        new.rename(target)
+
+
+def seal(folder: Path, fields: dict[str, Any]) -> None:
+    """Write the manifest, with the checksum of everything in the folder."""
+    files = {path.name: checksum(path) for path in sorted(folder.iterdir())}
+    manifest = Manifest(**dict(fields, format=FORMAT, files=files))
+    (folder / MANIFEST).write_bytes(msgspec.json.format(msgspec.json.encode(manifest)) + b"\n")
 
 
 def _read_manifest(path: Path) -> Manifest:

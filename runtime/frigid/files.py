@@ -9,6 +9,9 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, TextIO
+from uuid import uuid4
+
+from platformdirs import user_cache_dir
 
 from frigid.errors import InputError
 
@@ -46,11 +49,16 @@ def _lines(text: TextIO, path: Path) -> Iterator[str]:
         yield line
 
 
+def cache_folder(kind: str) -> Path:
+    """For what is slow to make and can be made again: engines, and the indexes of libraries."""
+    return Path(os.environ.get("FRIGID_CACHE") or user_cache_dir("frigid", appauthor=False), kind)
+
+
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a scratch path that becomes `path` if the block succeeds."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    scratch = path.with_name(f".{path.name}.{os.getpid()}.partial")
+    scratch = path.with_name(f".{path.name}.{uuid4().hex}.partial")
     try:
         yield scratch
         scratch.replace(path)

@@ -1,6 +1,8 @@
 """A bundle's networks and tables, loaded on a back end and tested."""
 
+import logging
 from concurrent.futures import Executor
+from contextlib import ExitStack
 from dataclasses import dataclass
 from typing import Self
 
@@ -8,24 +10,27 @@ import msgspec
 import numpy as np
 
 from frigid import bundle as files
-from frigid.backends import Backend, Graph, self_test
+from frigid.backends import BACKENDS, Backend, Graph, open_backend, self_test
 from frigid.bundle import Bundle, Manifest
 from frigid.denoiser.length import LengthModel
 from frigid.denoiser.network import Denoiser
 from frigid.denoiser.vocabulary import Vocabulary
-from frigid.errors import BundleError, InputError
+from frigid.errors import BundleError, FrigidError, InputError
 from frigid.iceberg.network import Iceberg
 from frigid.inference.formulas import FormulaFinder
 from frigid.inference.prior import FormulaModel
 from frigid.mist.network import Mist
 from frigid.search.grammar import Grammar
+from frigid.search.habits import Habits
+from frigid.search.scoring import Calibration, Weights
 
-PRECISIONS = ("auto", "int8", "fp32")
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
 class Model:
     manifest: Manifest
+    backend: Backend
     precision: str
     mist: Mist
     denoiser: Denoiser
@@ -33,46 +38,81 @@ class Model:
     grammar: Grammar
     formulas: FormulaFinder
     iceberg: Iceberg | None
+    habits: Habits | None
+    calibration: Calibration | None
 
     @classmethod
-    def load(cls, bundle: Bundle, backend: Backend, precision: str, workers: Executor) -> Self:
+    def load(cls, bundle: Bundle, backend: str, precision: str, workers: Executor) -> Self:
+        """On the named back end and no other or, for "auto", on the best that works."""
+        *better, last = BACKENDS if backend == "auto" else [backend]
+        for name in better:
+            try:
+                return cls.load(bundle, name, precision, workers)
+            except FrigidError as error:
+                log.info("Not using %s: %s", name, error)
+        with ExitStack() as on_failure:
+            opened = open_backend(last)
+            on_failure.callback(opened.close)
+            model = cls._on(opened, bundle, _choose(precision, opened, bundle), workers)
+            on_failure.pop_all()
+        return model
+
+    @classmethod
+    def _on(cls, backend: Backend, bundle: Bundle, precision: str, workers: Executor) -> Self:
         folder, manifest = bundle.folder, bundle.manifest
-        with np.load(folder / files.KNOWN_ANSWERS) as archive:
-            answers = dict(archive)
-
-        def graph(name: str, precision: str = "fp32") -> Graph:
-            path = folder / (files.STEP_INT8 if precision == "int8" else name)
-            loaded, case = backend.load(path), self_test.part(answers, name)
-            if not self_test.agrees(loaded, case, self_test.TOLERANCES[precision]):
-                remedy = "choose the precision fp32" if precision == "int8" else "export it again"
-                raise BundleError(f"{path} gives wrong answers on this machine: {remedy}")
-            return loaded
-
-        precision = _choose_precision(precision, manifest)
-        step = graph(files.STEP, precision)
+        graphs = _tested_graphs(backend, bundle, precision)
         tokens = msgspec.json.decode((folder / files.VOCABULARY).read_bytes(), type=list[str])
-        lexicon, iceberg = np.load(folder / files.LEXICON), None
+        lexicon, formulas = (
+            np.load(folder / files.LEXICON),
+            FormulaModel.load(folder / files.FORMULAS),
+        )
+        denoiser, iceberg = (graphs[files.CONDITIONER], graphs[files.STEP]), None
         if manifest.iceberg:
-            pair = graph(files.GENERATOR), graph(files.INTENSITY)
+            pair = graphs[files.GENERATOR], graphs[files.INTENSITY]
             iceberg = Iceberg(*pair, manifest.iceberg, backend.molecules_per_run, workers.map)
         return cls(
             manifest,
+            backend,
             precision,
-            Mist(graph(files.MIST), manifest.peaks, lexicon),
-            Denoiser(
-                graph(files.CONDITIONER), step, manifest.denoiser, backend.slots_per_run, workers
+            Mist(
+                graphs[files.MIST], manifest.peaks, lexicon[:0] if manifest.inference else lexicon
             ),
+            Denoiser(*denoiser, manifest.denoiser, backend.slots_per_run, workers),
             LengthModel.load(folder / files.LENGTH),
             Grammar.of(Vocabulary(tokens, manifest.denoiser.elements)),
-            FormulaFinder.of(FormulaModel.load(folder / files.FORMULAS), manifest.peaks, lexicon),
+            FormulaFinder.of(formulas, manifest.inference or manifest.peaks, lexicon),
             iceberg,
+            bundle.optional(files.HABITS, Habits.load),
+            bundle.optional(files.CALIBRATION, Calibration.load),
         )
 
+    @property
+    def weights(self) -> Weights:
+        return self.calibration.weights if self.calibration else Weights()
 
-def _choose_precision(asked: str, manifest: Manifest) -> str:
-    offered = ["int8", "fp32"] if files.STEP_INT8 in manifest.files else ["fp32"]
+
+def _choose(asked: str, backend: Backend, bundle: Bundle) -> str:
+    offered = backend.precisions(bundle)
     if asked not in ("auto", *offered):
         raise InputError(
-            f"this bundle has no precision {asked!r}: choose auto, {', '.join(offered)}"
+            f"this bundle has no precision {asked!r} on the back end {backend.name}: "
+            f"choose auto, {', '.join(offered)}"
         )
     return offered[0] if asked == "auto" else asked
+
+
+def _tested_graphs(backend: Backend, bundle: Bundle, precision: str) -> dict[str, Graph]:
+    with np.load(bundle.folder / files.KNOWN_ANSWERS) as archive:
+        answers = dict(archive)
+    graphs = {}
+    for name in bundle.manifest.graphs:
+        used = "fp32" if precision == "int8" and name != files.STEP else precision
+        graphs[name] = backend.load(bundle, name, used)
+        if not self_test.agrees(
+            graphs[name], self_test.part(answers, name), self_test.TOLERANCES[used]
+        ):
+            remedy = "export it again" if used == "fp32" else "choose the precision fp32"
+            raise BundleError(
+                f"{bundle.folder / name} gives wrong answers on {backend.name} in {used}: {remedy}"
+            )
+    return graphs

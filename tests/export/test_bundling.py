@@ -6,7 +6,8 @@ import pytest
 import torch
 
 from frigid import BundleError, Elucidator, InputError, Spectrum, bundle
-from frigid.backends import open_backend, self_test
+from frigid.backends import self_test
+from frigid.backends.onnx import CpuGraph
 from frigid.bundle import Bundle
 from frigid_export import conversion, graphs
 from frigid_export.bundling import export_bundle
@@ -20,7 +21,7 @@ PLAIN_OPERATIONS = """
     Abs Add And Cast Clip Concat Constant ConstantOfShape Div Equal Expand Floor Gather Gelu Gemm
     Greater GreaterOrEqual LayerNormalization Less LessOrEqual MatMul Min Mul Not Or Pad Range
     ReduceMax ReduceMin ReduceSum Relu Reshape Shape Sigmoid Slice Softmax Split Squeeze Sub
-    Cos Sin Tanh Transpose Unsqueeze Where
+    Cos Mod Sin Tanh Transpose Unsqueeze Where
 """
 
 
@@ -50,20 +51,24 @@ def test_a_bundle_of_the_published_design_answers(tiny_bundle, preset):
 @torch.no_grad()
 def test_the_starter_bundle_is_the_export_of_the_starter_checkpoints():
     starter = Bundle.open()
-    for name in (checkpoints.MIST, checkpoints.DENOISER):
+    for name in (checkpoints.MIST, checkpoints.DENOISER, checkpoints.ICEBERG):
         assert starter.manifest.provenance[name] == bundle.checksum(STARTER_CHECKPOINTS / name)
     torch.manual_seed(1)
     mist, denoiser = (
         f(STARTER_CHECKPOINTS)[0] for f in (checkpoints.load_mist, checkpoints.load_denoiser)
     )
-    for spec in graphs.all_graphs(mist, denoiser):
+    for spec in (
+        graphs.mist_graph(mist),
+        graphs.conditioner_graph(denoiser),
+        graphs.step_graph(denoiser),
+    ):
         assert conversion.reproduces(starter.folder / spec.file, conversion.cases(spec), "fp32")
 
 
 @pytest.mark.parametrize("name", [bundle.STEP, bundle.STEP_INT8])
 def test_a_sequence_does_not_depend_on_its_neighbours(name):
     folder = Bundle.open().folder
-    graph = open_backend("cpu").load(folder / name)
+    graph = CpuGraph.load(folder / name)
     case = self_test.part(dict(np.load(folder / bundle.KNOWN_ANSWERS)), bundle.STEP)
     inputs = self_test.part(case, "in")
     inputs["wanted"] = np.arange(len(inputs["window"]))

@@ -3,14 +3,20 @@
 from frigid.backends.interface import Backend, Graph
 from frigid.errors import InputError
 
-BACKENDS = ("auto", "cpu")
+BACKENDS = ("tensorrt", "cuda", "cpu")  # in the order that "auto" tries them
+PRECISIONS = ("int8", "fp16", "fp32")
 
-__all__ = ["BACKENDS", "Backend", "Graph", "open_backend"]
+__all__ = ["BACKENDS", "PRECISIONS", "Backend", "Graph", "open_backend"]
 
 
 def open_backend(name: str) -> Backend:
-    if name not in BACKENDS:
-        raise InputError(f"there is no back end {name!r}: choose from {', '.join(BACKENDS)}")
-    from frigid.backends.onnx_cpu import OnnxCpu  # A client has no use for ONNX Runtime.
+    """Raises `BackendError` if it cannot run here. A client never pays for these imports."""
+    if name == "tensorrt":
+        from frigid.backends.tensorrt import TensorRt
 
-    return OnnxCpu()
+        return TensorRt()
+    if name not in BACKENDS:
+        raise InputError(f"there is no back end {name!r}: choose auto, {', '.join(BACKENDS)}")
+    from frigid.backends.onnx import OnnxCpu, OnnxCuda
+
+    return OnnxCuda() if name == "cuda" else OnnxCpu()

@@ -1,10 +1,13 @@
 """What a back end provides."""
 
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Protocol
 
 from frigid.arrays import Array
+from frigid.bundle import Bundle
+
+MOST_SEQUENCES = 128  # in one run of the denoiser
+MOST_MOLECULES = 8  # in one run of ICEBERG
 
 
 class Graph(Protocol):
@@ -21,4 +24,9 @@ class Backend(Protocol):
     slots_per_run: int  # how many token positions one run of the denoiser should compute
     molecules_per_run: int  # and how many spectra one run of ICEBERG should simulate
 
-    def load(self, path: Path) -> Graph: ...
+    def precisions(self, bundle: Bundle) -> list[str]:
+        """Those that it offers, fastest first."""
+
+    def load(self, bundle: Bundle, name: str, precision: str) -> Graph: ...
+
+    def close(self) -> None: ...

@@ -7,7 +7,7 @@ import numpy as np
 from frigid.arrays import Array
 from frigid.backends.interface import Graph
 
-TOLERANCES = {"fp32": 1e-3, "int8": 0.1}
+TOLERANCES = {"fp32": 1e-3, "fp16": 0.02, "int8": 0.1}
 
 Case = Mapping[str, Array]  # keyed "in/NAME" and "out/NAME"
 

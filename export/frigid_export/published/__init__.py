@@ -1,0 +1,1 @@
+"""Importing the authors' published checkpoints."""
