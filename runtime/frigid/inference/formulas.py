@@ -22,7 +22,7 @@ from frigid.query import possible_adducts
 from frigid.result import FormulaCandidate
 from frigid.spectrum import Spectrum
 
-_SHORTLIST = 40
+_SHORTLIST = 80
 # Log-odds that are set, not fitted: libraries hold few other adducts, and always name the polarity.
 _OTHER_ADDUCT, _NEGATIVE_UNASKED = -2.5, -1.0
 
@@ -39,7 +39,8 @@ class Hypotheses:
         return Hypotheses(*(column[index] for column in vars(self).values()))
 
     def scores(self, weights: Floats) -> Floats:
-        return self.features @ weights + self.unfitted
+        """A model may weigh only the first features."""
+        return self.features[:, : len(weights)] @ weights + self.unfitted
 
 
 @dataclass(frozen=True)
@@ -102,11 +103,8 @@ class FormulaFinder:
     ) -> Hypotheses:
         """The best few, with the fragments' features too."""
         best = found[np.argsort(-found.scores(self.model.first_weights))[:_SHORTLIST]]
-        telling = fragments.telling_peaks(spectrum)
-        more = [
-            fragments.fragment_features(*telling, counts, adducts[i], self.settings, self.lexicon)
-            for counts, i in zip(best.counts, best.adducts, strict=True)
-        ]
+        own = [adducts[i] for i in best.adducts]
+        more = fragments.fragment_features(spectrum, best.counts, own, self.settings, self.lexicon)
         return Hypotheses(**vars(best) | {"features": np.hstack([best.features, more])})
 
     def _isotope_scores(

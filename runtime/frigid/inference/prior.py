@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from frigid.arrays import Floats, Ints
+from frigid.arrays import Floats, Ints, look_up
 from frigid.chemistry.formula import unsaturations
 from frigid.mist.peaks import formula_keys
 
@@ -39,9 +39,7 @@ class FormulaModel:
         """[formulas, 3]: how usual the rare part and the proportions are, and how often listed."""
         carbons, others, scale = profile(counts, elements)
         usual = self.given_carbons[np.arange(3)[:, None], carbons, others].sum(axis=0)
-        keys = formula_keys(counts)
-        slots = np.searchsorted(self.keys[:-1], keys)
-        listed = self.listings[slots] * (self.keys[slots] == keys)
+        listed = look_up(self.keys, self.listings, formula_keys(counts))
         return np.column_stack([self.rare_shares[parts], usual + 3 * np.log(scale), listed])
 
 
