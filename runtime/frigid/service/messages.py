@@ -1,11 +1,13 @@
 """Our values to protocol buffers and back. Fields have the same names on both sides."""
 
+import re
 from dataclasses import fields
 from typing import Any, TypeVar
 
 import msgspec
 from google.protobuf.message import Message
 
+from frigid.errors import InputError
 from frigid.options import Options
 from frigid.spectrum import Spectrum
 from frigid.v1 import frigid_pb2 as pb
@@ -29,6 +31,17 @@ def decode_spectrum(message: pb.Spectrum) -> Spectrum:
 def decode_options(request: Message) -> Options:
     given = _values(request)
     return Options(**{f.name: given[f.name] for f in fields(Options) if f.name in given})
+
+
+def encode_refusal(error: InputError) -> str:
+    return f"[{error.field}] {error}" if error.field else str(error)
+
+
+def decode_refusal(details: str) -> InputError:
+    named = re.match(r"\[([a-z1_, ]+)\] ", details)
+    error = InputError(details[named.end() :] if named else details)
+    error.field = named[1] if named else ""
+    return error
 
 
 def encode(value: object, kind: type[M]) -> M:

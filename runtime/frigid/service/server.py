@@ -1,109 +1,115 @@
-"""A gRPC shell around one `Elucidator`."""
+"""Listening: addresses, encryption, health and reflection."""
 
 import ipaddress
-from collections.abc import Callable, Iterator
+import socket
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
-from dataclasses import asdict
+from contextlib import contextmanager, suppress
+from pathlib import Path
 
 import grpc
+from grpc_health.v1 import health, health_pb2, health_pb2_grpc
+from grpc_reflection.v1alpha import reflection
 
 from frigid.elucidator import Elucidator
 from frigid.errors import InputError, ServiceError
-from frigid.options import Acquisition
-from frigid.result import Result
-from frigid.service import DEFAULT_ADDRESS, messages
-from frigid.v1 import frigid_pb2 as pb
+from frigid.service import DEFAULT_ADDRESS, DEFAULT_QUEUE, MESSAGE_LIMITS
+from frigid.service.calls import Observer
+from frigid.service.servicer import Service
+from frigid.service.tls import Tls
+from frigid.spectrum import Spectrum
 from frigid.v1 import frigid_pb2_grpc as rpc
 
-_MOST_WAITING = 256  # Further calls are refused with RESOURCE_EXHAUSTED.
-_DRAIN_SECONDS = 30
-
-
-class Service(rpc.FrigidServicer):
-    def __init__(self, model: Elucidator) -> None:
-        self.model = model
-
-    def Generate(  # noqa: N802
-        self, request: pb.GenerateRequest, context: grpc.ServicerContext
-    ) -> pb.GenerateResponse:
-        return _answer(self.model.generate, request, context)
-
-    def Formula(  # noqa: N802
-        self, request: pb.GenerateRequest, context: grpc.ServicerContext
-    ) -> pb.GenerateResponse:
-        return _answer(self.model.formula, request, context)
-
-    def Fingerprint(  # noqa: N802
-        self, request: pb.FingerprintRequest, context: grpc.ServicerContext
-    ) -> pb.FingerprintResponse:
-        with _refusing_bad_input(context):
-            probabilities = self.model.fingerprint(messages.decode_spectrum(request.spectrum))
-            return pb.FingerprintResponse(probabilities=probabilities.tolist())
-
-    def Simulate(  # noqa: N802
-        self, request: pb.SimulateRequest, context: grpc.ServicerContext
-    ) -> pb.SimulateResponse:
-        with _refusing_bad_input(context):
-            simulation = self.model.simulate(
-                request.smiles,
-                adduct=request.adduct or Acquisition.adduct,
-                collision_energy=request.collision_energy,
-                instrument=request.instrument,
-            )
-            return messages.encode(simulation, pb.SimulateResponse)
-
-
-def _answer(
-    verb: Callable[..., Result], request: pb.GenerateRequest, context: grpc.ServicerContext
-) -> pb.GenerateResponse:
-    with _refusing_bad_input(context):
-        spectrum = messages.decode_spectrum(request.spectrum)
-        options = asdict(messages.decode_options(request))
-        return messages.encode(verb(spectrum, **options), pb.GenerateResponse)
-
-
-@contextmanager
-def _refusing_bad_input(context: grpc.ServicerContext) -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        # The text travels in a header, which has a size limit.
-        context.abort(grpc.StatusCode.INVALID_ARGUMENT, str(error)[:600])
+NAME = "frigid.v1.Frigid"
+_DRAIN_SECONDS, _LAST_WORDS_SECONDS = 30, 0.5
+_SPARE_THREADS = 32  # beyond those of the queues, so that health and refusals never wait
 
 
 @contextmanager
 def serving(
-    model: Elucidator, address: str = DEFAULT_ADDRESS, *, allow_remote: bool = False
+    model: Elucidator,
+    address: str = DEFAULT_ADDRESS,
+    *,
+    tls: Tls | None = None,
+    allow_remote: bool = False,
+    queue: int = DEFAULT_QUEUE,
+    observe: Observer | None = None,
 ) -> Iterator[str]:
     """Serve until the block ends. Yields the address, with the real port if 0 was given."""
+    if queue < 1:
+        raise InputError(f"queue is {queue}: give 1 or more")
+    if is_unix := address.startswith("unix:"):
+        _require_free_socket(Path(address.removeprefix("unix:").removeprefix("//")))
+    else:
+        host, port = split_address(
+            address, may_be_remote=allow_remote or bool(tls and tls.authority)
+        )
+        address = f"{host}:{port}"
+    credentials = tls and tls.for_server()
+    _warm_up(model)
+
+    service, status = Service(model, queue, observe), health.HealthServicer()
+    threads = len(service.lanes) * queue + _SPARE_THREADS  # Each is started only when needed.
+    with ThreadPoolExecutor(threads, "frigid-call") as calls:
+        # With port reuse, gRPC's default, a second server would silently take half of the calls.
+        server = grpc.server(calls, options=[("grpc.so_reuseport", 0), *MESSAGE_LIMITS])
+        rpc.add_FrigidServicer_to_server(service, server)  # type: ignore[no-untyped-call]
+        health_pb2_grpc.add_HealthServicer_to_server(status, server)
+        reflection.enable_server_reflection(
+            (NAME, health.SERVICE_NAME, reflection.SERVICE_NAME), server
+        )
+        status.set(NAME, health_pb2.HealthCheckResponse.SERVING)
+        try:
+            bound = (
+                server.add_secure_port(address, credentials)
+                if credentials
+                else server.add_insecure_port(address)
+            )
+        except RuntimeError:
+            causes = "is it in use" + (", or does the key not match the certificate" if tls else "")
+            raise ServiceError(f"cannot listen on {address}: {causes}? Try another") from None
+        server.start()
+        try:
+            yield address if is_unix else f"{host}:{bound}"
+        finally:
+            status.enter_graceful_shutdown()
+            stopped = server.stop(_DRAIN_SECONDS)
+            # A client that watches the health never hangs up, so only real work is waited for.
+            while not stopped.wait(_LAST_WORDS_SECONDS) and any(service.lanes.values()):
+                pass
+            server.stop(_LAST_WORDS_SECONDS).wait()
+
+
+def split_address(address: str, *, may_be_remote: bool) -> tuple[str, int]:
     host, _, port = address.rpartition(":")
     if not (host and port.isdecimal() and int(port) < 2**16):
         raise InputError(f"cannot read the address {address!r}: write it like {DEFAULT_ADDRESS}")
-    if not (allow_remote or _is_loopback(host)):
+    # A name may stand for two addresses, and two servers could then each take one.
+    host = "127.0.0.1" if host == "localhost" else host
+    if not (may_be_remote or _is_loopback(host)):
         raise InputError(
-            f"{host} is not a loopback address, and the service has no encryption or login: "
-            "use 127.0.0.1, or add --allow-remote on a network that you trust"
+            f"{host} is not a loopback address, and anyone who reaches it could call: use "
+            "127.0.0.1, check clients with --tls-authority, or add --allow-remote"
         )
-    with ThreadPoolExecutor(model.threads, "frigid-call") as calls:
-        # With port reuse, gRPC's default, a second server would silently take half of the calls.
-        server = grpc.server(
-            calls, options=[("grpc.so_reuseport", 0)], maximum_concurrent_rpcs=_MOST_WAITING
-        )
-        rpc.add_FrigidServicer_to_server(Service(model), server)  # type: ignore[no-untyped-call]
-        try:
-            bound = server.add_insecure_port(address)
-        except RuntimeError:
-            raise ServiceError(f"cannot listen on {address}: is it in use? Try another") from None
-        server.start()
-        try:
-            yield f"{host}:{bound}"
-        finally:
-            server.stop(_DRAIN_SECONDS).wait()
+    return host, int(port)
 
 
 def _is_loopback(host: str) -> bool:
-    try:
+    with suppress(ValueError):
         return ipaddress.ip_address(host.strip("[]")).is_loopback
-    except ValueError:
-        return host == "localhost"
+    return False
+
+
+def _require_free_socket(path: Path) -> None:
+    """gRPC would unlink another server's socket, and take its place."""
+    if path.is_socket():
+        with socket.socket(socket.AF_UNIX) as probe:
+            if not probe.connect_ex(str(path)):
+                raise ServiceError(f"cannot listen on {path}: it is in use. Try another")
+
+
+def _warm_up(model: Elucidator) -> None:
+    """Benzamide, without its formula, so that every stage runs once."""
+    spectrum = Spectrum([77.0386, 79.0542, 105.0335, 122.0601], [30, 20, 100, 50], 122.0601)
+    with suppress(InputError):  # The bundle may not cover it.
+        model.generate(spectrum, preset="fast", samples=4)

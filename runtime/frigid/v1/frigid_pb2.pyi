@@ -41,23 +41,57 @@ class Peak(_message.Message):
     def __init__(self, mz: _Optional[float] = ..., intensity: _Optional[float] = ...) -> None: ...
 
 class GenerateRequest(_message.Message):
-    __slots__ = ("spectrum", "preset", "top_k", "seed", "ppm", "elements")
+    __slots__ = ("spectrum", "preset", "top_k", "seed", "ppm", "elements", "rounds", "samples", "kept", "variants", "time_limit")
     SPECTRUM_FIELD_NUMBER: _ClassVar[int]
     PRESET_FIELD_NUMBER: _ClassVar[int]
     TOP_K_FIELD_NUMBER: _ClassVar[int]
     SEED_FIELD_NUMBER: _ClassVar[int]
     PPM_FIELD_NUMBER: _ClassVar[int]
     ELEMENTS_FIELD_NUMBER: _ClassVar[int]
+    ROUNDS_FIELD_NUMBER: _ClassVar[int]
+    SAMPLES_FIELD_NUMBER: _ClassVar[int]
+    KEPT_FIELD_NUMBER: _ClassVar[int]
+    VARIANTS_FIELD_NUMBER: _ClassVar[int]
+    TIME_LIMIT_FIELD_NUMBER: _ClassVar[int]
     spectrum: Spectrum
     preset: str
     top_k: int
     seed: int
     ppm: float
     elements: str
-    def __init__(self, spectrum: _Optional[_Union[Spectrum, _Mapping]] = ..., preset: _Optional[str] = ..., top_k: _Optional[int] = ..., seed: _Optional[int] = ..., ppm: _Optional[float] = ..., elements: _Optional[str] = ...) -> None: ...
+    rounds: int
+    samples: int
+    kept: int
+    variants: int
+    time_limit: float
+    def __init__(self, spectrum: _Optional[_Union[Spectrum, _Mapping]] = ..., preset: _Optional[str] = ..., top_k: _Optional[int] = ..., seed: _Optional[int] = ..., ppm: _Optional[float] = ..., elements: _Optional[str] = ..., rounds: _Optional[int] = ..., samples: _Optional[int] = ..., kept: _Optional[int] = ..., variants: _Optional[int] = ..., time_limit: _Optional[float] = ...) -> None: ...
+
+class BatchRequest(_message.Message):
+    __slots__ = ("requests",)
+    REQUESTS_FIELD_NUMBER: _ClassVar[int]
+    requests: _containers.RepeatedCompositeFieldContainer[GenerateRequest]
+    def __init__(self, requests: _Optional[_Iterable[_Union[GenerateRequest, _Mapping]]] = ...) -> None: ...
+
+class RankRequest(_message.Message):
+    __slots__ = ("query", "candidates")
+    QUERY_FIELD_NUMBER: _ClassVar[int]
+    CANDIDATES_FIELD_NUMBER: _ClassVar[int]
+    query: GenerateRequest
+    candidates: _containers.RepeatedCompositeFieldContainer[Structure]
+    def __init__(self, query: _Optional[_Union[GenerateRequest, _Mapping]] = ..., candidates: _Optional[_Iterable[_Union[Structure, _Mapping]]] = ...) -> None: ...
+
+class Structure(_message.Message):
+    __slots__ = ("smiles", "name", "identifier")
+    SMILES_FIELD_NUMBER: _ClassVar[int]
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    IDENTIFIER_FIELD_NUMBER: _ClassVar[int]
+    smiles: str
+    name: str
+    identifier: str
+    def __init__(self, smiles: _Optional[str] = ..., name: _Optional[str] = ..., identifier: _Optional[str] = ...) -> None: ...
 
 class Candidate(_message.Message):
-    __slots__ = ("rank", "smiles", "inchikey", "formula", "score", "confidence", "source", "similarity", "peaks", "adduct")
+    __slots__ = ("rank", "smiles", "inchikey", "formula", "score", "confidence", "source", "similarity", "peaks", "adduct", "name", "identifier", "simulated")
     RANK_FIELD_NUMBER: _ClassVar[int]
     SMILES_FIELD_NUMBER: _ClassVar[int]
     INCHIKEY_FIELD_NUMBER: _ClassVar[int]
@@ -68,6 +102,9 @@ class Candidate(_message.Message):
     SIMILARITY_FIELD_NUMBER: _ClassVar[int]
     PEAKS_FIELD_NUMBER: _ClassVar[int]
     ADDUCT_FIELD_NUMBER: _ClassVar[int]
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    IDENTIFIER_FIELD_NUMBER: _ClassVar[int]
+    SIMULATED_FIELD_NUMBER: _ClassVar[int]
     rank: int
     smiles: str
     inchikey: str
@@ -78,7 +115,10 @@ class Candidate(_message.Message):
     similarity: float
     peaks: _containers.RepeatedCompositeFieldContainer[ExplainedPeak]
     adduct: str
-    def __init__(self, rank: _Optional[int] = ..., smiles: _Optional[str] = ..., inchikey: _Optional[str] = ..., formula: _Optional[str] = ..., score: _Optional[float] = ..., confidence: _Optional[float] = ..., source: _Optional[str] = ..., similarity: _Optional[float] = ..., peaks: _Optional[_Iterable[_Union[ExplainedPeak, _Mapping]]] = ..., adduct: _Optional[str] = ...) -> None: ...
+    name: str
+    identifier: str
+    simulated: _containers.RepeatedCompositeFieldContainer[SimulatedPeak]
+    def __init__(self, rank: _Optional[int] = ..., smiles: _Optional[str] = ..., inchikey: _Optional[str] = ..., formula: _Optional[str] = ..., score: _Optional[float] = ..., confidence: _Optional[float] = ..., source: _Optional[str] = ..., similarity: _Optional[float] = ..., peaks: _Optional[_Iterable[_Union[ExplainedPeak, _Mapping]]] = ..., adduct: _Optional[str] = ..., name: _Optional[str] = ..., identifier: _Optional[str] = ..., simulated: _Optional[_Iterable[_Union[SimulatedPeak, _Mapping]]] = ...) -> None: ...
 
 class FormulaCandidate(_message.Message):
     __slots__ = ("formula", "adduct", "probability", "error_ppm")
@@ -105,7 +145,7 @@ class ExplainedPeak(_message.Message):
     def __init__(self, mz: _Optional[float] = ..., formula: _Optional[str] = ..., atoms: _Optional[_Iterable[int]] = ..., error_ppm: _Optional[float] = ...) -> None: ...
 
 class GenerateResponse(_message.Message):
-    __slots__ = ("id", "status", "message", "formula", "adduct", "candidates", "samples", "matching_samples", "formulas", "retention_time")
+    __slots__ = ("id", "status", "message", "formula", "adduct", "candidates", "samples", "matching_samples", "formulas", "retention_time", "substructure", "partial", "running")
     ID_FIELD_NUMBER: _ClassVar[int]
     STATUS_FIELD_NUMBER: _ClassVar[int]
     MESSAGE_FIELD_NUMBER: _ClassVar[int]
@@ -116,6 +156,9 @@ class GenerateResponse(_message.Message):
     MATCHING_SAMPLES_FIELD_NUMBER: _ClassVar[int]
     FORMULAS_FIELD_NUMBER: _ClassVar[int]
     RETENTION_TIME_FIELD_NUMBER: _ClassVar[int]
+    SUBSTRUCTURE_FIELD_NUMBER: _ClassVar[int]
+    PARTIAL_FIELD_NUMBER: _ClassVar[int]
+    RUNNING_FIELD_NUMBER: _ClassVar[int]
     id: str
     status: str
     message: str
@@ -126,7 +169,10 @@ class GenerateResponse(_message.Message):
     matching_samples: int
     formulas: _containers.RepeatedCompositeFieldContainer[FormulaCandidate]
     retention_time: float
-    def __init__(self, id: _Optional[str] = ..., status: _Optional[str] = ..., message: _Optional[str] = ..., formula: _Optional[str] = ..., adduct: _Optional[str] = ..., candidates: _Optional[_Iterable[_Union[Candidate, _Mapping]]] = ..., samples: _Optional[int] = ..., matching_samples: _Optional[int] = ..., formulas: _Optional[_Iterable[_Union[FormulaCandidate, _Mapping]]] = ..., retention_time: _Optional[float] = ...) -> None: ...
+    substructure: str
+    partial: bool
+    running: bool
+    def __init__(self, id: _Optional[str] = ..., status: _Optional[str] = ..., message: _Optional[str] = ..., formula: _Optional[str] = ..., adduct: _Optional[str] = ..., candidates: _Optional[_Iterable[_Union[Candidate, _Mapping]]] = ..., samples: _Optional[int] = ..., matching_samples: _Optional[int] = ..., formulas: _Optional[_Iterable[_Union[FormulaCandidate, _Mapping]]] = ..., retention_time: _Optional[float] = ..., substructure: _Optional[str] = ..., partial: _Optional[bool] = ..., running: _Optional[bool] = ...) -> None: ...
 
 class FingerprintRequest(_message.Message):
     __slots__ = ("spectrum",)
@@ -181,3 +227,35 @@ class SimulateResponse(_message.Message):
     collision_energy: str
     instrument: str
     def __init__(self, smiles: _Optional[str] = ..., formula: _Optional[str] = ..., adduct: _Optional[str] = ..., precursor_mz: _Optional[float] = ..., peaks: _Optional[_Iterable[_Union[SimulatedPeak, _Mapping]]] = ..., collision_energy: _Optional[str] = ..., instrument: _Optional[str] = ...) -> None: ...
+
+class InfoRequest(_message.Message):
+    __slots__ = ()
+    def __init__(self) -> None: ...
+
+class InfoResponse(_message.Message):
+    __slots__ = ("version", "bundle", "licence", "backend", "precision", "elements", "adducts", "max_heavy_atoms", "has_simulator", "is_calibrated", "library", "library_size")
+    VERSION_FIELD_NUMBER: _ClassVar[int]
+    BUNDLE_FIELD_NUMBER: _ClassVar[int]
+    LICENCE_FIELD_NUMBER: _ClassVar[int]
+    BACKEND_FIELD_NUMBER: _ClassVar[int]
+    PRECISION_FIELD_NUMBER: _ClassVar[int]
+    ELEMENTS_FIELD_NUMBER: _ClassVar[int]
+    ADDUCTS_FIELD_NUMBER: _ClassVar[int]
+    MAX_HEAVY_ATOMS_FIELD_NUMBER: _ClassVar[int]
+    HAS_SIMULATOR_FIELD_NUMBER: _ClassVar[int]
+    IS_CALIBRATED_FIELD_NUMBER: _ClassVar[int]
+    LIBRARY_FIELD_NUMBER: _ClassVar[int]
+    LIBRARY_SIZE_FIELD_NUMBER: _ClassVar[int]
+    version: str
+    bundle: str
+    licence: str
+    backend: str
+    precision: str
+    elements: _containers.RepeatedScalarFieldContainer[str]
+    adducts: _containers.RepeatedScalarFieldContainer[str]
+    max_heavy_atoms: int
+    has_simulator: bool
+    is_calibrated: bool
+    library: str
+    library_size: int
+    def __init__(self, version: _Optional[str] = ..., bundle: _Optional[str] = ..., licence: _Optional[str] = ..., backend: _Optional[str] = ..., precision: _Optional[str] = ..., elements: _Optional[_Iterable[str]] = ..., adducts: _Optional[_Iterable[str]] = ..., max_heavy_atoms: _Optional[int] = ..., has_simulator: _Optional[bool] = ..., is_calibrated: _Optional[bool] = ..., library: _Optional[str] = ..., library_size: _Optional[int] = ...) -> None: ...

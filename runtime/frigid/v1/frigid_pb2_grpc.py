@@ -28,7 +28,8 @@ if _version_not_supported:
 class FrigidStub:
     """Proposes structures for tandem mass spectra.
     A spectrum or option that is wrong, or outside what the bundle covers, gives INVALID_ARGUMENT
-    with the cause and the remedy.
+    with the field, the cause and the remedy. A full queue gives RESOURCE_EXHAUSTED.
+    Close to the call's deadline, a search returns the best so far, marked `partial`.
     """
 
     def __init__(self, channel):
@@ -40,6 +41,21 @@ class FrigidStub:
         self.Generate = channel.unary_unary(
                 '/frigid.v1.Frigid/Generate',
                 request_serializer=frigid_dot_v1_dot_frigid__pb2.GenerateRequest.SerializeToString,
+                response_deserializer=frigid_dot_v1_dot_frigid__pb2.GenerateResponse.FromString,
+                _registered_method=True)
+        self.GenerateStream = channel.unary_stream(
+                '/frigid.v1.Frigid/GenerateStream',
+                request_serializer=frigid_dot_v1_dot_frigid__pb2.GenerateRequest.SerializeToString,
+                response_deserializer=frigid_dot_v1_dot_frigid__pb2.GenerateResponse.FromString,
+                _registered_method=True)
+        self.GenerateBatch = channel.unary_stream(
+                '/frigid.v1.Frigid/GenerateBatch',
+                request_serializer=frigid_dot_v1_dot_frigid__pb2.BatchRequest.SerializeToString,
+                response_deserializer=frigid_dot_v1_dot_frigid__pb2.GenerateResponse.FromString,
+                _registered_method=True)
+        self.Rank = channel.unary_unary(
+                '/frigid.v1.Frigid/Rank',
+                request_serializer=frigid_dot_v1_dot_frigid__pb2.RankRequest.SerializeToString,
                 response_deserializer=frigid_dot_v1_dot_frigid__pb2.GenerateResponse.FromString,
                 _registered_method=True)
         self.Formula = channel.unary_unary(
@@ -57,16 +73,43 @@ class FrigidStub:
                 request_serializer=frigid_dot_v1_dot_frigid__pb2.SimulateRequest.SerializeToString,
                 response_deserializer=frigid_dot_v1_dot_frigid__pb2.SimulateResponse.FromString,
                 _registered_method=True)
+        self.GetInfo = channel.unary_unary(
+                '/frigid.v1.Frigid/GetInfo',
+                request_serializer=frigid_dot_v1_dot_frigid__pb2.InfoRequest.SerializeToString,
+                response_deserializer=frigid_dot_v1_dot_frigid__pb2.InfoResponse.FromString,
+                _registered_method=True)
 
 
 class FrigidServicer:
     """Proposes structures for tandem mass spectra.
     A spectrum or option that is wrong, or outside what the bundle covers, gives INVALID_ARGUMENT
-    with the cause and the remedy.
+    with the field, the cause and the remedy. A full queue gives RESOURCE_EXHAUSTED.
+    Close to the call's deadline, a search returns the best so far, marked `partial`.
     """
 
     def Generate(self, request, context):
         """Ranked candidate structures for one spectrum.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GenerateStream(self, request, context):
+        """The best list after each round, marked `partial`. The last message is Generate's answer.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GenerateBatch(self, request, context):
+        """One response for each request, in order. A bad request gets the status "refused".
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Rank(self, request, context):
+        """The caller's own candidates, in order of fit.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -93,12 +136,34 @@ class FrigidServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def GetInfo(self, request, context):
+        """What this server has loaded, and what that covers.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_FrigidServicer_to_server(servicer, server):
     rpc_method_handlers = {
             'Generate': grpc.unary_unary_rpc_method_handler(
                     servicer.Generate,
                     request_deserializer=frigid_dot_v1_dot_frigid__pb2.GenerateRequest.FromString,
+                    response_serializer=frigid_dot_v1_dot_frigid__pb2.GenerateResponse.SerializeToString,
+            ),
+            'GenerateStream': grpc.unary_stream_rpc_method_handler(
+                    servicer.GenerateStream,
+                    request_deserializer=frigid_dot_v1_dot_frigid__pb2.GenerateRequest.FromString,
+                    response_serializer=frigid_dot_v1_dot_frigid__pb2.GenerateResponse.SerializeToString,
+            ),
+            'GenerateBatch': grpc.unary_stream_rpc_method_handler(
+                    servicer.GenerateBatch,
+                    request_deserializer=frigid_dot_v1_dot_frigid__pb2.BatchRequest.FromString,
+                    response_serializer=frigid_dot_v1_dot_frigid__pb2.GenerateResponse.SerializeToString,
+            ),
+            'Rank': grpc.unary_unary_rpc_method_handler(
+                    servicer.Rank,
+                    request_deserializer=frigid_dot_v1_dot_frigid__pb2.RankRequest.FromString,
                     response_serializer=frigid_dot_v1_dot_frigid__pb2.GenerateResponse.SerializeToString,
             ),
             'Formula': grpc.unary_unary_rpc_method_handler(
@@ -116,6 +181,11 @@ def add_FrigidServicer_to_server(servicer, server):
                     request_deserializer=frigid_dot_v1_dot_frigid__pb2.SimulateRequest.FromString,
                     response_serializer=frigid_dot_v1_dot_frigid__pb2.SimulateResponse.SerializeToString,
             ),
+            'GetInfo': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetInfo,
+                    request_deserializer=frigid_dot_v1_dot_frigid__pb2.InfoRequest.FromString,
+                    response_serializer=frigid_dot_v1_dot_frigid__pb2.InfoResponse.SerializeToString,
+            ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
             'frigid.v1.Frigid', rpc_method_handlers)
@@ -127,7 +197,8 @@ def add_FrigidServicer_to_server(servicer, server):
 class Frigid:
     """Proposes structures for tandem mass spectra.
     A spectrum or option that is wrong, or outside what the bundle covers, gives INVALID_ARGUMENT
-    with the cause and the remedy.
+    with the field, the cause and the remedy. A full queue gives RESOURCE_EXHAUSTED.
+    Close to the call's deadline, a search returns the best so far, marked `partial`.
     """
 
     @staticmethod
@@ -146,6 +217,87 @@ class Frigid:
             target,
             '/frigid.v1.Frigid/Generate',
             frigid_dot_v1_dot_frigid__pb2.GenerateRequest.SerializeToString,
+            frigid_dot_v1_dot_frigid__pb2.GenerateResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GenerateStream(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/frigid.v1.Frigid/GenerateStream',
+            frigid_dot_v1_dot_frigid__pb2.GenerateRequest.SerializeToString,
+            frigid_dot_v1_dot_frigid__pb2.GenerateResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GenerateBatch(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/frigid.v1.Frigid/GenerateBatch',
+            frigid_dot_v1_dot_frigid__pb2.BatchRequest.SerializeToString,
+            frigid_dot_v1_dot_frigid__pb2.GenerateResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Rank(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/frigid.v1.Frigid/Rank',
+            frigid_dot_v1_dot_frigid__pb2.RankRequest.SerializeToString,
             frigid_dot_v1_dot_frigid__pb2.GenerateResponse.FromString,
             options,
             channel_credentials,
@@ -228,6 +380,33 @@ class Frigid:
             '/frigid.v1.Frigid/Simulate',
             frigid_dot_v1_dot_frigid__pb2.SimulateRequest.SerializeToString,
             frigid_dot_v1_dot_frigid__pb2.SimulateResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetInfo(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/frigid.v1.Frigid/GetInfo',
+            frigid_dot_v1_dot_frigid__pb2.InfoRequest.SerializeToString,
+            frigid_dot_v1_dot_frigid__pb2.InfoResponse.FromString,
             options,
             channel_credentials,
             insecure,

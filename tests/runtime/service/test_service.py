@@ -1,11 +1,16 @@
+import http.client
+import json
+import re
 import subprocess
 import sys
+import threading
+from itertools import pairwise
 
 import grpc
 import numpy as np
 import pytest
 
-from frigid import Client, InputError, ServiceError, Spectrum, Unreadable
+from frigid import Client, InputError, Listed, ServiceError, Spectrum, Unreadable
 from frigid.service.server import serving
 from frigid.v1 import frigid_pb2 as pb
 from frigid.v1.frigid_pb2_grpc import FrigidStub
@@ -27,6 +32,17 @@ def test_the_client_gets_what_the_embedded_model_gives(starter, address, paracet
         assert np.array_equal(client.fingerprint(paracetamol), starter.fingerprint(paracetamol))
         with pytest.raises(InputError, match="precursor"):
             client.generate(wrong)
+
+
+def test_so_does_it_from_the_other_verbs(starter, address, paracetamol):
+    given, here, there = ["COC(=O)c1ccccc1N", Listed("Oc1ccc(NC(C)=O)cc1", "APAP"), "?"], [], []
+    with Client(address) as client:
+        assert client.info() == starter.info()
+        assert client.rank(paracetamol, given) == starter.rank(paracetamol, given)
+        options = {"preset": "fast", "rounds": 2}
+        streamed = client.generate(paracetamol, progress=there.append, **options)
+    assert streamed == starter.generate(paracetamol, progress=here.append, **options)
+    assert (len(there), there) == (2, here)
 
 
 def test_a_bare_request_takes_the_defaults_and_an_empty_one_is_invalid(
@@ -55,16 +71,41 @@ def test_only_loopback_is_served_unasked(starter, text, cause, monkeypatch):
 
 
 def test_the_command_serves_until_it_is_terminated(paracetamol):
-    command = [sys.executable, "-m", "frigid", "serve", "--address", "127.0.0.1:0"]
+    command = [
+        sys.executable,
+        "-m",
+        "frigid",
+        "serve",
+        "--address",
+        "127.0.0.1:0",
+        "--metrics",
+        "127.0.0.1:0",
+    ]
     with (
         subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server,
         Client(server.stderr.readline().split()[-1]) as client,
     ):
         try:
             assert client.generate(paracetamol, preset="fast").candidates
+            ready = json.loads(server.stderr.readline())
+            metrics = http.client.HTTPConnection(ready["metrics"])
+            metrics.request("GET", "/metrics")
+            assert b'count{code="OK",method="Generate"} 1.0' in metrics.getresponse().read()
+            started, last = threading.Event(), []
+            in_hand = threading.Thread(
+                target=lambda: last.append(
+                    client.generate(paracetamol, progress=lambda _: started.set())
+                )
+            )
+            in_hand.start()
+            started.wait()
         finally:
             server.terminate()
+        in_hand.join()
+        assert not last[0].partial
         assert server.wait() == 0
+        events = [json.loads(line)["event"] for line in server.stderr]
+        assert (events.count("call"), events[-1]) == (2, "stopped")
         with pytest.raises(ServiceError, match="frigid serve"):
             list(client.generate_many([paracetamol]))
 
@@ -76,3 +117,9 @@ def test_the_generated_code_is_current(tmp_path):
     made = {path.name: path.read_text() for path in (tmp_path / "frigid" / "v1").iterdir()}
     kept = {path.name: path.read_text() for path in (ROOT / "runtime/frigid/v1").glob("frigid_*")}
     assert made == kept, "run `make proto`"
+
+
+def test_every_field_is_documented():
+    lines = (ROOT / "proto/frigid/v1/frigid.proto").read_text().splitlines()
+    for before, line in pairwise(lines):
+        assert not re.search(r"= \d+;|^  rpc", line) or before.strip().startswith("//"), line
