@@ -8,9 +8,17 @@ settings.register_profile("seeded", derandomize=True, max_examples=40, deadline=
 settings.load_profile("seeded")
 
 
+@pytest.fixture(scope="session", autouse=True)
+def cache(tmp_path_factory):
+    """The tests leave the user's own engines and indexes alone."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("FRIGID_CACHE", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
 @pytest.fixture(scope="session")
 def starter():
-    with Elucidator() as model:
+    with Elucidator(backend="cpu") as model:
         yield model
 
 

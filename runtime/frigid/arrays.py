@@ -15,3 +15,18 @@ def log_softmax(scores: Floats) -> Floats:
     """Along the last axis."""
     shifted = scores - scores.max(axis=-1, keepdims=True, initial=-np.inf)
     return np.asarray(shifted - np.log(np.exp(shifted).sum(axis=-1, keepdims=True).clip(1)))
+
+
+def sigmoid(logits: Array) -> Floats:
+    return np.asarray(np.exp(-np.logaddexp(0, -logits.astype(float))))
+
+
+def look_up(keys: Ints, values: Array, wanted: Ints) -> Array:
+    """The value of each wanted key, or zero. `keys` are sorted."""
+    slots = np.searchsorted(keys[:-1], wanted)
+    return np.asarray(values[slots] * (keys[slots] == wanted))
+
+
+def first_of_each(groups: Ints, quota: Ints) -> Ints:
+    """The indices of the first `quota[g]` members of each group g, in a sorted `groups`."""
+    return np.flatnonzero(np.arange(len(groups)) - np.searchsorted(groups, groups) < quota[groups])

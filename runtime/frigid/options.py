@@ -1,8 +1,9 @@
 """What a caller can choose for each request."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
 from numbers import Integral, Real
-from typing import Self, TypedDict
+from typing import Any, Self, TypedDict
 
 from frigid.chemistry.adducts import parse_adduct
 from frigid.conditions import Energy, standard_energy, standard_instrument
@@ -10,20 +11,55 @@ from frigid.errors import InputError
 
 MAX_TOP_K = 1000
 MAX_PPM = 50
+_PUBLISHED_COST = 20
+_LIMITS = {
+    "top_k": (1, MAX_TOP_K),
+    "seed": (0, 2**63 - 1),
+    "rounds": (0, 50),
+    "samples": (1, 2048),
+    "kept": (0, 32),
+    "variants": (1, 16),
+}
 
 
 @dataclass(frozen=True)
 class Preset:
-    samples: int
-    randomness: float
-    published: bool = False  # the authors' sampler, repair and ranking in place of ours
+    """A budget of work."""
+
+    samples: int  # drawn afresh
+    rounds: int  # of refinement, in each of which:
+    kept: int  # so many of the best candidates are remasked,
+    variants: int  # each in so many ways;
+    edited: int = 0  # so many are edited,
+    edits: int = 0  # each in at most so many ways,
+    admitted: int = 0  # of which the best so many join the pool;
+    simulated: int = 0  # and so many more are simulated.
+    listed: int = 64  # The most isomers that a library adds
+    randomness: float = 0.3
+    focus: float = 1.5  # of masks and edits on doubtful atoms; 0 places them at random
+    published: bool = False  # the authors' sampler, repair, blame and ranking in place of ours
+
+    @property
+    def work(self) -> int:
+        """Roughly, in the cost of one of our samples."""
+        if self.published:
+            return (
+                _PUBLISHED_COST * max(self.samples, self.kept * self.variants) * (1 + self.rounds)
+            )
+        each = 2 * self.kept * self.variants + self.admitted + 2 * self.simulated
+        return self.samples + each * self.rounds
+
+    def scaled(self, share: float) -> Self:
+        counts = ("samples", "kept", "edited", "admitted", "simulated", "listed")
+        changes: dict[str, Any] = {name: math.ceil(getattr(self, name) * share) for name in counts}
+        return replace(self, **changes)
 
 
 PRESETS = {
-    "fast": Preset(samples=64, randomness=0.3),
-    "standard": Preset(samples=256, randomness=0.3),
-    "thorough": Preset(samples=1024, randomness=0.3),
-    "paper": Preset(samples=128, randomness=10.0, published=True),
+    "fast": Preset(32, 1, kept=0, variants=4, edited=2, edits=150, admitted=12, simulated=6),
+    "standard": Preset(64, 4, kept=3, variants=3, edited=3, edits=250, admitted=20, simulated=10),
+    "thorough": Preset(256, 10, kept=4, variants=4, edited=4, edits=400, admitted=32, simulated=16),
+    "paper": Preset(128, 0, kept=8, variants=12, randomness=10.0, published=True),
 }
 
 
@@ -34,20 +70,32 @@ class Options:
     seed: int = 0
     ppm: float = 15.0  # how far an inferred formula may be from the precursor
     elements: str | None = None  # that it may hold, such as "CHNOPS"; by default the bundle's
+    # In place of the preset's:
+    rounds: int | None = None
+    samples: int | None = None
+    kept: int | None = None
+    variants: int | None = None
 
     def __post_init__(self) -> None:
         if self.preset not in PRESETS:
             raise InputError(
                 f"there is no preset {self.preset!r}: choose from {', '.join(PRESETS)}"
             )
-        for name, value, least, most in (
-            ("top_k", self.top_k, 1, MAX_TOP_K),
-            ("seed", self.seed, 0, 2**63 - 1),
-        ):
+        for name, value in ({"top_k": self.top_k, "seed": self.seed} | self._changes).items():
+            least, most = _LIMITS[name]
             if not (isinstance(value, Integral) and least <= int(value) <= most):
                 raise InputError(f"{name} is {value!r}: give a whole number from {least} to {most}")
         if not (isinstance(self.ppm, Real) and 0 < self.ppm <= MAX_PPM):
             raise InputError(f"ppm is {self.ppm!r}: give a number above 0 and up to {MAX_PPM}")
+
+    @property
+    def budget(self) -> Preset:
+        return replace(PRESETS[self.preset], **self._changes)
+
+    @property
+    def _changes(self) -> dict[str, Any]:
+        given = {name: getattr(self, name) for name in ("rounds", "samples", "kept", "variants")}
+        return {name: value for name, value in given.items() if value is not None}
 
 
 class OptionValues(TypedDict, total=False):
@@ -58,6 +106,10 @@ class OptionValues(TypedDict, total=False):
     seed: int
     ppm: float
     elements: str | None
+    rounds: int | None
+    samples: int | None
+    kept: int | None
+    variants: int | None
 
 
 @dataclass(frozen=True)

@@ -1,10 +1,11 @@
 """Checking that a spectrum is consistent, and within what a model covers."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from frigid.chemistry.adducts import KNOWN, Adduct, adduct_index, parse_adduct
 from frigid.chemistry.formula import Formula, is_closed_shell
-from frigid.errors import InputError
+from frigid.errors import InputError, blaming
 from frigid.mist.inputs import Ion
 from frigid.mist.peaks import PeakSettings, explain
 from frigid.result import FormulaCandidate
@@ -27,17 +28,13 @@ def make_query(spectrum: Spectrum, candidate: FormulaCandidate, settings: PeakSe
     return Query(formula, Ion(formula.counts(settings.elements), adduct, fragments))
 
 
+@blaming("formula")
 def stated_formula(
     spectrum: Spectrum, settings: PeakSettings, max_heavy_atoms: int
 ) -> FormulaCandidate:
     """The spectrum's own formula with the adduct that fits, or why it cannot be answered."""
     formula = Formula.parse(spectrum.formula or "")
-    if unknown := [element for element in formula.elements if element not in settings.elements]:
-        raise InputError(
-            f"{formula} holds {', '.join(unknown)}, and this bundle knows only "
-            f"{', '.join(settings.elements)}: use one that was trained on such compounds"
-        )
-    require_size(formula, max_heavy_atoms)
+    require_covered(formula, settings.elements, max_heavy_atoms)
     adduct = _fitting_adduct(spectrum, formula, settings.adducts)
     if not is_closed_shell(formula.counts(settings.elements), settings.elements):
         raise InputError(
@@ -47,6 +44,7 @@ def stated_formula(
     return FormulaCandidate(str(formula), adduct.name, 1.0, error * 1e6)
 
 
+@blaming("adduct")
 def possible_adducts(spectrum: Spectrum, covered: tuple[str, ...]) -> list[Adduct]:
     adducts = [parse_adduct(name) for name in covered]
     if spectrum.adduct:
@@ -54,6 +52,15 @@ def possible_adducts(spectrum: Spectrum, covered: tuple[str, ...]) -> list[Adduc
     if possible := [adduct for adduct in adducts if spectrum.charge in (None, adduct.charge)]:
         return possible
     raise InputError(f"this bundle does not cover that polarity: use one of {', '.join(covered)}")
+
+
+def require_covered(formula: Formula, elements: Sequence[str], max_heavy_atoms: int) -> None:
+    if unknown := [element for element in formula.elements if element not in elements]:
+        raise InputError(
+            f"{formula} holds {', '.join(unknown)}, and this bundle knows only "
+            f"{', '.join(elements)}: use one that was trained on such compounds"
+        )
+    require_size(formula, max_heavy_atoms)
 
 
 def require_size(formula: Formula, max_heavy_atoms: int) -> None:
@@ -64,6 +71,7 @@ def require_size(formula: Formula, max_heavy_atoms: int) -> None:
         )
 
 
+@blaming("mz")
 def require_accurate_masses(spectrum: Spectrum) -> None:
     if (abs(spectrum.mz.round(1) - spectrum.mz) < 4e-5).all():  # with room for float32
         raise InputError(
@@ -71,6 +79,7 @@ def require_accurate_masses(spectrum: Spectrum) -> None:
         )
 
 
+@blaming("formula, adduct, precursor_mz")
 def _fitting_adduct(spectrum: Spectrum, formula: Formula, covered: tuple[str, ...]) -> Adduct:
     precursor = spectrum.precursor_mz
     tolerance = _ROUNDED_TOLERANCE if round(precursor, 2) == precursor else _PRECURSOR_TOLERANCE

@@ -1,6 +1,6 @@
 """The output: ranked candidates, or the reason for there being none."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 
 import numpy as np
@@ -26,6 +26,14 @@ class ExplainedPeak:
 
 
 @dataclass(frozen=True)
+class SimulatedPeak:
+    mz: float
+    intensity: float  # linear, with 1 for the base peak
+    formula: str  # of the ion
+    atoms: tuple[int, ...]  # counted from 0 along the SMILES, without hydrogens
+
+
+@dataclass(frozen=True)
 class Candidate:
     """A hypothesis. `score` orders the candidates of one result, and means nothing across them."""
 
@@ -34,11 +42,14 @@ class Candidate:
     inchikey: str
     formula: str
     score: float
-    confidence: float | None = None  # None unless the bundle is calibrated
-    source: str = "diffusion"
+    confidence: float | None = None  # that it is the truth; None unless the bundle is calibrated
+    source: str = "diffusion"  # or "refinement", "edit", "repair" or "library"
     similarity: float | None = None  # to the measured spectrum; None if it was not simulated
     peaks: tuple[ExplainedPeak, ...] = ()
     adduct: str = ""
+    name: str = ""  # as the user's library has it
+    identifier: str = ""
+    simulated: tuple[SimulatedPeak, ...] = field(default=(), repr=False)  # the strongest
 
 
 @dataclass(frozen=True)
@@ -61,14 +72,13 @@ class Result:
     matching_samples: int = 0  # those that were a molecule of the formula
     formulas: tuple[FormulaCandidate, ...] = ()  # The first is `formula` with `adduct`.
     retention_time: float | None = None  # the spectrum's, in seconds
+    substructure: str = ""  # SMARTS for what the leading candidates share
+    partial: bool = False  # The search was cut short, or is still running.
 
+    def _repr_html_(self) -> str:
+        from frigid.formats.notebook import as_html  # which imports this module
 
-@dataclass(frozen=True)
-class SimulatedPeak:
-    mz: float
-    intensity: float  # linear, with 1 for the base peak
-    formula: str  # of the ion
-    atoms: tuple[int, ...]  # counted from 0 along the SMILES, without hydrogens
+        return as_html(self)
 
 
 @dataclass(frozen=True)
@@ -92,3 +102,21 @@ class Simulation:
     @property
     def atoms(self) -> list[tuple[int, ...]]:
         return [peak.atoms for peak in self.peaks]
+
+
+@dataclass(frozen=True)
+class Info:
+    """What a model is, and what it covers."""
+
+    version: str
+    bundle: str  # a name and a checksum
+    licence: str
+    backend: str
+    precision: str
+    elements: tuple[str, ...]
+    adducts: tuple[str, ...]
+    max_heavy_atoms: int
+    has_simulator: bool
+    is_calibrated: bool
+    library: str  # the file's name, or "" without one
+    library_size: int

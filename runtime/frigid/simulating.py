@@ -2,13 +2,12 @@
 
 from frigid.chemistry import molecules
 from frigid.chemistry.adducts import parse_adduct
-from frigid.conditions import electronvolts
 from frigid.errors import InputError
-from frigid.iceberg.simulation import Subject, simulate
+from frigid.iceberg.simulation import Subject, conditions, simulate
 from frigid.model import Model
 from frigid.options import Acquisition
 from frigid.query import require_size
-from frigid.result import SimulatedPeak, Simulation
+from frigid.result import Simulation
 
 
 def simulate_smiles(model: Model, smiles: str, acquisition: Acquisition) -> Simulation:
@@ -22,12 +21,9 @@ def simulate_smiles(model: Model, smiles: str, acquisition: Acquisition) -> Simu
     require_size(formula, model.manifest.max_heavy_atoms)
     subject = Subject.of(molecule, adduct, model.iceberg.settings)
     precursor_mz = formula.mass + adduct.mass
-    energies = electronvolts(acquisition.collision_energy, precursor_mz)
-    (found,) = simulate(model.iceberg, [subject], energies, acquisition.instrument)
-    peaks = tuple(
-        SimulatedPeak(float(mz), float(height**2), found.formula(i), found.atom_indices(i))
-        for i, (mz, height) in enumerate(zip(found.mz, found.intensity, strict=True))
-    )
+    wanted = conditions(adduct, acquisition.collision_energy, precursor_mz, acquisition.instrument)
+    (found,) = simulate(model.iceberg, [(subject, wanted)])
+    peaks = tuple(map(found.peak, range(len(found.mz))))
     return Simulation(
         smiles, str(formula), precursor_mz=precursor_mz, peaks=peaks, **vars(acquisition)
     )

@@ -11,7 +11,7 @@ from frigid.arrays import Floats
 from frigid.chemistry.adducts import parse_adduct
 from frigid.chemistry.formula import Formula
 from frigid.conditions import Energy, standard_energy, standard_instrument
-from frigid.errors import InputError
+from frigid.errors import InputError, blaming
 
 MAX_PEAKS = 100_000
 MAX_POINTS = 2_000_000  # of a profile
@@ -54,23 +54,29 @@ class Spectrum:
         retention_time: float | None = None,
         ms1: ArrayLike = (),
     ) -> None:
-        masses, heights = checked_peaks(mz, intensity)
-        if not heights.any():
-            raise InputError("the spectrum has no peaks: give at least one with an intensity")
-        precursor = float(_numbers([precursor_mz], "precursor m/z")[0])
-        if precursor == 0:
-            raise InputError("the precursor m/z is 0: give the m/z of the fragmented ion")
-        if charge not in (None, 0, 1, -1):
-            raise InputError(f"the charge is {charge}: use a singly charged precursor")
-        ion = parse_adduct(adduct) if adduct else None
-        if retention_time is not None:
-            retention_time = float(_numbers([retention_time], "retention time")[0])
+        with blaming("mz, intensity"):
+            masses, heights = checked_peaks(mz, intensity)
+            if not heights.any():
+                raise InputError("the spectrum has no peaks: give at least one with an intensity")
+        with blaming("precursor_mz"):
+            if not (precursor := float(_numbers([precursor_mz], "precursor m/z")[0])):
+                raise InputError("the precursor m/z is 0: give the m/z of the fragmented ion")
+        with blaming("charge"):
+            if charge not in (None, 0, 1, -1):
+                raise InputError(f"the charge is {charge}: use a singly charged precursor")
+        with blaming("adduct"):
+            ion = parse_adduct(adduct) if adduct else None
+        with blaming("formula"):
+            formula = str(Formula.parse(formula)) if formula else None
+        with blaming("retention_time"):
+            if retention_time is not None:
+                retention_time = float(_numbers([retention_time], "retention time")[0])
         vars(self).update(
             mz=masses,
             intensity=heights,
             precursor_mz=precursor,
             adduct=ion and ion.name,
-            formula=str(Formula.parse(formula)) if formula else None,
+            formula=formula,
             id=str(id),
             collision_energy=standard_energy(collision_energy),
             instrument=standard_instrument(instrument),
@@ -131,6 +137,7 @@ def near_precursor(survey: Floats, precursor_mz: float) -> Floats:
     return survey[:, (survey[0] >= precursor_mz + low) & (survey[0] <= precursor_mz + high)]
 
 
+@blaming("ms1")
 def _survey(ms1: ArrayLike, precursor_mz: float) -> Floats:
     pairs = _numbers(ms1, "MS1 peak", columns=2)
     if len(pairs):

@@ -1,38 +1,63 @@
 """The verbs that `Elucidator` and `Client` share."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import fields, replace
 from functools import partial
-from typing import Self, Unpack
+from itertools import islice
+from typing import Any, Self, Unpack
 
 from frigid.arrays import Floats
 from frigid.batches import answer_or_explain, in_order
 from frigid.conditions import Energy
 from frigid.errors import InputError
-from frigid.options import Acquisition, Options, OptionValues
-from frigid.result import Result, Simulation
+from frigid.formats.structures import Listed
+from frigid.options import MAX_TOP_K, Acquisition, Options, OptionValues
+from frigid.result import Info, Result, Simulation
 from frigid.spectrum import Spectrum, Unreadable, readable
+from frigid.watch import Controls, ControlValues, Watch
 
 Spectra = Iterable[Spectrum | Unreadable]
+Answer = Callable[[Spectrum, Options, Watch], Result]
+
+MAX_CANDIDATES = 10_000
+
+
+class Keywords(OptionValues, ControlValues, total=False):
+    pass
 
 
 class Verbs(ABC):
     _queries_at_once: int
 
-    def generate(self, spectrum: Spectrum | Unreadable, **options: Unpack[OptionValues]) -> Result:
+    def generate(self, spectrum: Spectrum | Unreadable, **options: Unpack[Keywords]) -> Result:
         """Propose structures. Raises `InputError` for a spectrum that cannot be answered."""
-        return self._generate(readable(spectrum), Options(**options))
+        return _set_up(self._generate, options)(readable(spectrum))
 
-    def generate_many(self, spectra: Spectra, **options: Unpack[OptionValues]) -> Iterator[Result]:
+    def generate_many(self, spectra: Spectra, **options: Unpack[Keywords]) -> Iterator[Result]:
         """One result for each spectrum, lazily and in order. A bad one is refused, not raised."""
-        return self._many(partial(self._generate, options=Options(**options)), spectra)
+        return self._many(self._generate, spectra, options)
 
-    def formula(self, spectrum: Spectrum | Unreadable, **options: Unpack[OptionValues]) -> Result:
+    def rank(
+        self,
+        spectrum: Spectrum | Unreadable,
+        candidates: Iterable[str | Listed],
+        **options: Unpack[Keywords],
+    ) -> Result:
+        """Order one's own candidates. The message counts any that cannot be this spectrum's."""
+        return _set_up(self._ranking(candidates), _ALL | options)(readable(spectrum))
+
+    def rank_many(
+        self, spectra: Spectra, candidates: Iterable[str | Listed], **options: Unpack[Keywords]
+    ) -> Iterator[Result]:
+        return self._many(self._ranking(candidates), spectra, _ALL | options)
+
+    def formula(self, spectrum: Spectrum | Unreadable, **options: Unpack[Keywords]) -> Result:
         """Rank formulas and adducts, in `Result.formulas`. The spectrum's own formula is unread."""
-        return self._formula(readable(spectrum), Options(**options))
+        return _set_up(self._formula, options)(readable(spectrum))
 
-    def formula_many(self, spectra: Spectra, **options: Unpack[OptionValues]) -> Iterator[Result]:
-        return self._many(partial(self._formula, options=Options(**options)), spectra)
+    def formula_many(self, spectra: Spectra, **options: Unpack[Keywords]) -> Iterator[Result]:
+        return self._many(self._formula, spectra, options)
 
     def fingerprint(self, spectrum: Spectrum | Unreadable) -> Floats:
         """The probability of each of the 4096 bits of the radius-2 Morgan fingerprint."""
@@ -72,10 +97,18 @@ class Verbs(ABC):
     def close(self) -> None: ...
 
     @abstractmethod
-    def _generate(self, spectrum: Spectrum, options: Options) -> Result: ...
+    def info(self) -> Info: ...
 
     @abstractmethod
-    def _formula(self, spectrum: Spectrum, options: Options) -> Result: ...
+    def _generate(self, spectrum: Spectrum, options: Options, watch: Watch) -> Result: ...
+
+    @abstractmethod
+    def _rank(
+        self, spectrum: Spectrum, options: Options, watch: Watch, candidates: Sequence[Listed]
+    ) -> Result: ...
+
+    @abstractmethod
+    def _formula(self, spectrum: Spectrum, options: Options, watch: Watch) -> Result: ...
 
     @abstractmethod
     def _fingerprint(self, spectrum: Spectrum) -> Floats: ...
@@ -83,11 +116,35 @@ class Verbs(ABC):
     @abstractmethod
     def _simulate(self, smiles: str, acquisition: Acquisition) -> Simulation: ...
 
-    def _many(self, answer: Callable[[Spectrum], Result], spectra: Spectra) -> Iterator[Result]:
-        return in_order(partial(answer_or_explain, answer), spectra, self._queries_at_once)
+    def _ranking(self, candidates: Iterable[str | Listed]) -> Answer:
+        if isinstance(candidates, str):
+            raise InputError("candidates is one string: give a list of SMILES")
+        given = list(islice(candidates, MAX_CANDIDATES + 1))
+        if not 1 <= len(given) <= MAX_CANDIDATES:
+            raise InputError(f"give from 1 to {MAX_CANDIDATES} candidates, or use a library")
+        # The result is in canonical SMILES, so a bare one is kept as its identifier.
+        listed = [Listed(c.strip()) if isinstance(c, str) else c for c in given]
+        named = [c if c.name or c.identifier else replace(c, identifier=c.smiles) for c in listed]
+        return partial(self._rank, candidates=named)
+
+    def _many(self, answer: Answer, spectra: Spectra, options: Keywords) -> Iterator[Result]:
+        one = partial(answer_or_explain, _set_up(answer, options))
+        return in_order(one, spectra, self._queries_at_once)
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+
+_ALL: Keywords = {"top_k": MAX_TOP_K}
+
+
+def _set_up(answer: Answer, keywords: Keywords) -> Callable[[Spectrum], Result]:
+    """Bad options are refused now. Each spectrum's clock starts with the work on it."""
+    values: dict[str, Any] = dict(keywords)
+    names = [field.name for field in fields(Controls)]
+    controls = Controls(**{name: values.pop(name) for name in names if name in values})
+    options = Options(**values)
+    return lambda spectrum: answer(spectrum, options, controls.start())

@@ -52,7 +52,7 @@ def test_many_are_answered_lazily(starter, paracetamol):
 def test_every_query_gets_a_result_in_order(starter, paracetamol, monkeypatch):
     elucidate = pipeline.elucidate
     monkeypatch.setattr(
-        pipeline, "elucidate", lambda m, s, o: elucidate(m, s, o) if s.id else 1 / 0
+        pipeline, "elucidate", lambda m, s, *rest: elucidate(m, s, *rest) if s.id else 1 / 0
     )
     queries = [
         Unreadable("torn", "line 3"),
@@ -96,7 +96,16 @@ def test_bad_input_is_refused_with_its_cause(starter, changes, cause):
 
 
 @pytest.mark.parametrize(
-    "options", [{"preset": "best"}, {"top_k": 0}, {"seed": -1}, {"top_k": 2.5}]
+    "options",
+    [
+        {"preset": "best"},
+        {"top_k": 0},
+        {"seed": -1},
+        {"top_k": 2.5},
+        {"rounds": 51},
+        {"samples": 0},
+        {"time_limit": 0},
+    ],
 )
 def test_bad_options_are_refused_before_any_work(starter, options):
     with pytest.raises(InputError, match=next(iter(options))):

@@ -30,25 +30,25 @@ _ADDUCT = re.compile(
 class Adduct:
     """A singly charged ion of one molecule: the atoms it gains or loses, and its charge."""
 
-    change: frozenset[tuple[str, int]]
+    change: tuple[tuple[str, int], ...]  # sorted
     charge: int
     name: str = field(compare=False)
 
     @property
     def mass(self) -> float:
         """The ion's m/z less the molecule's mass."""
-        return sum(MASSES[e] * n for e, n in sorted(self.change)) - self.charge * ELECTRON_MASS
+        return sum(MASSES[e] * n for e, n in self.change) - self.charge * ELECTRON_MASS
 
     def __str__(self) -> str:
         return self.name
 
 
-def _change(terms: str) -> frozenset[tuple[str, int]]:
+def _change(terms: str) -> tuple[tuple[str, int], ...]:
     change: Counter[str] = Counter()
     for sign, times, group in re.findall(_TERM, terms):
         for element, count in Formula.parse(_SHORTHAND.get(group, group)).atoms:
             change[element] += int(sign + (times or "1")) * count
-    return frozenset((element, n) for element, n in change.items() if n)
+    return tuple((element, n) for element, n in sorted(change.items()) if n)
 
 
 KNOWN = tuple(

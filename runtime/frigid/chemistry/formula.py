@@ -14,7 +14,7 @@ from frigid.arrays import Bools, Ints
 from frigid.errors import InputError
 
 _TABLE = Chem.GetPeriodicTable()
-MASSES = {_TABLE.GetElementSymbol(z): _TABLE.GetMostCommonIsotopeMass(z) for z in range(1, 104)}
+MASSES = {_TABLE.GetElementSymbol(z): _TABLE.GetMostCommonIsotopeMass(z) for z in range(1, 119)}
 ELECTRON_MASS = 0.00054858
 
 # The lowest valence of each covalent element. Anything else is counted as divalent,

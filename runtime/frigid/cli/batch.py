@@ -1,23 +1,24 @@
-"""Answering every query of some files, as `generate` and `formula` both do."""
+"""Answering every query of some files, as `generate`, `rank` and `formula` do."""
 
 import sys
 from argparse import ArgumentParser, Namespace
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import asdict
-from importlib.metadata import version
-from itertools import islice, tee
+from itertools import chain, islice, tee
 from pathlib import Path
 
 from frigid.cli import common
 from frigid.cli.output import open_output
-from frigid.elucidator import Elucidator
 from frigid.errors import InputError
-from frigid.formats import read_records
+from frigid.formats import read_records, report
 from frigid.formats.results import FORMATS
-from frigid.result import Result, Status
+from frigid.result import Info, Result, Status
+from frigid.spectrum import Spectrum, Unreadable
+from frigid.watch import Controls
 
-_COUNTED_BYTES = 20_000_000  # Larger files are not read twice for the sake of a progress bar.
+_COUNTED_BYTES = 5_000_000  # Larger files are not read twice for the sake of a progress bar.
+_FORMATS = (*FORMATS, "html")
 _LABELS = {Status.OK: "answered", Status.NO_CANDIDATES: "without candidates"}
 
 
@@ -25,44 +26,67 @@ def add_arguments(parser: ArgumentParser, top_k: int) -> None:
     parser.add_argument("files", type=Path, nargs="+", metavar="FILE")
     common.add_output_arguments(parser)
     parser.add_argument(
-        "--format", choices=FORMATS, help="(default: by OUT's ending; table in a terminal; or tsv)"
+        "--format", choices=_FORMATS, help="(default: by OUT's ending; table in a terminal; or tsv)"
     )
     parser.add_argument("--top-k", type=int, default=top_k, metavar="K", help=common.DEFAULT)
+    parser.add_argument(
+        "--time-limit", type=float, metavar="S", help="cut each search short after so many seconds"
+    )
     common.add_formula_arguments(parser)
     common.add_model_arguments(parser)
 
 
-def run(arguments: Namespace, verb: Callable[..., Iterator[Result]]) -> None:
+def run(
+    arguments: Namespace,
+    name: str,
+    verb: Callable[..., Iterator[Result]],
+    info: Info,
+    also_read: Sequence[Path] = (),
+) -> None:
     files, options = arguments.files, asdict(common.options_from(arguments))
+    options["time_limit"] = Controls(arguments.time_limit).time_limit
     counts = [_count(path) for path in files]
     default = "table" if sys.stdout.isatty() and not arguments.output else "tsv"
-    chosen = common.output_format(arguments, FORMATS, default)
-    with common.open_model(arguments) as model:
-        provenance = _provenance(model, options)
-        inputs = [(str(p.resolve()), p.stat().st_size, p.stat().st_mtime_ns) for p in files]
-        identity = repr((verb.__name__, chosen, provenance, inputs))
-        with open_output(arguments.output, arguments.force, files, identity) as output:
-            if not output.progress.size:
-                output.write(FORMATS[chosen].header)
-            if done := output.tally.total():
-                print(f"Resuming after {done} results", file=sys.stderr)
-            records = ((path, record) for path in files for record in read_records(path))
-            sources, queries = tee(islice(records, done, None))
-            results = verb(model, (record.spectrum() for _, record in queries), **options)
-            with common.progress(results, sum(counts) - done if all(counts) else None) as bar:
-                for result, (path, _) in zip(bar, sources, strict=False):
-                    text = FORMATS[chosen].body(result, provenance | {"file": path.name})
-                    with bar.external_write_mode():  # The bar steps aside for the rows.
-                        output.write(text, result.status)
+    chosen = common.output_format(arguments, _FORMATS, default)
+    provenance, inputs = _provenance(info, options), [*files, *also_read]
+    stamps = [(str(p.resolve()), p.stat().st_size, p.stat().st_mtime_ns) for p in inputs]
+    identity = repr((name, chosen, provenance, stamps))
+
+    def records(done: int) -> Iterator[tuple[Path, Spectrum | Unreadable]]:
+        found = ((path, record) for path in files for record in read_records(path))
+        return ((path, record.spectrum()) for path, record in islice(found, done, None))
+
+    # The verb checks its arguments now. It reads no query until the output says where to resume.
+    start: list[int] = []
+    sources, queries = tee(chain.from_iterable(map(records, start)))
+    results = verb((query for _, query in queries), **options)
+    with open_output(arguments.output, arguments.force, inputs, identity) as output:
+        if not output.progress.size:
+            output.write(report.header() if chosen == "html" else FORMATS[chosen].header)
+        start.append(done := output.tally.total())
+        if done:
+            print(f"Resuming after {done} results", file=sys.stderr)
+        with common.progress(results, sum(counts) - done if all(counts) else None) as bar:
+            for result, (path, query) in zip(bar, sources, strict=False):
+                about = provenance | {"file": path.name}
+                is_page = chosen == "html"
+                text = (
+                    report.body(result, about, query)
+                    if is_page
+                    else FORMATS[chosen].body(result, about)
+                )
+                with bar.external_write_mode():  # The bar steps aside for the rows.
+                    output.write(text, result.status)
     tally = (f"{output.tally[status]} {_LABELS.get(status, status)}" for status in Status)
     print(", ".join(tally), file=sys.stderr)
 
 
-def _provenance(model: Elucidator, options: dict[str, object]) -> dict[str, object]:
-    settings = options | {"precision": model.precision, "seed": None}
+def _provenance(info: Info, options: dict[str, object]) -> dict[str, object]:
+    used = {"backend": info.backend, "precision": info.precision, "library": info.library or None}
+    settings = options | used | {"seed": None}
     return {
-        "version": version("frigid-ms"),
-        "bundle": model.manifest.label,
+        "version": info.version,
+        "bundle": info.bundle,
         "settings": " ".join(f"{k}={v}" for k, v in settings.items() if v is not None),
         "seed": options["seed"],
     }

@@ -1,5 +1,6 @@
 """Arguments that several commands take."""
 
+import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Collection, Iterable
 from dataclasses import fields
@@ -8,9 +9,12 @@ from typing import TypeVar
 
 from tqdm import tqdm
 
-from frigid.backends import BACKENDS
+from frigid.backends import BACKENDS, PRECISIONS
+from frigid.chemistry.molecules import parse_smiles
 from frigid.elucidator import Elucidator
-from frigid.model import PRECISIONS
+from frigid.errors import InputError
+from frigid.evaluation.tasks import Case
+from frigid.formats import read_records
 from frigid.options import PRESETS, Options
 
 T = TypeVar("T")
@@ -21,6 +25,41 @@ DEFAULT = "(default: %(default)s)"
 def add_search_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--preset", choices=PRESETS, default=Options.preset, help=DEFAULT)
     parser.add_argument("--seed", type=int, default=Options.seed, metavar="N", help=DEFAULT)
+    for name, meaning in {
+        "rounds": "rounds of refinement",
+        "samples": "fresh samples",
+        "kept": "candidates that each round remasks",
+        "variants": "masked copies of each",
+    }.items():
+        parser.add_argument(
+            f"--{name}", type=int, metavar="N", help=f"{meaning} (default: the preset's)"
+        )
+
+
+def add_library_argument(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--library", type=Path, metavar="FILE", help="known structures: SMILES list, SDF or CSV"
+    )
+
+
+def add_labelled_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("file", type=Path, metavar="FILE")
+    parser.add_argument("--fold", help="use only the records of this fold, such as test")
+
+
+def read_labelled(arguments: Namespace) -> list[Case]:
+    path, fold, cases = arguments.file, arguments.fold, []
+    for record in read_records(path):
+        if fold and (record.get("fold") or "").lower() != fold.lower():
+            continue
+        if (truth := parse_smiles(record.get("smiles") or "")) is None:
+            print(f"Left out the record at {record.place}: no readable SMILES", file=sys.stderr)
+        else:
+            cases.append(Case(record.spectrum(), truth))
+    if not cases:
+        where = f" in the fold {fold!r}" if fold else ""
+        raise InputError(f"{path} has no record with a SMILES{where}: add the known structures")
+    return cases
 
 
 def add_formula_arguments(parser: ArgumentParser) -> None:
@@ -31,8 +70,8 @@ def add_formula_arguments(parser: ArgumentParser) -> None:
 
 def add_model_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--bundle", type=Path, metavar="DIR", help="(default: the starter)")
-    parser.add_argument("--backend", choices=BACKENDS, default="auto", help=DEFAULT)
-    parser.add_argument("--precision", choices=PRECISIONS, default="auto", help=DEFAULT)
+    parser.add_argument("--backend", choices=("auto", *BACKENDS), default="auto", help=DEFAULT)
+    parser.add_argument("--precision", choices=("auto", *PRECISIONS), default="auto", help=DEFAULT)
     parser.add_argument("--threads", type=int, metavar="N", help="(default: every core, up to 8)")
 
 
@@ -51,13 +90,23 @@ def options_from(arguments: Namespace) -> Options:
     return Options(**{name: getattr(arguments, name) for name in names if name in arguments})
 
 
-def open_model(arguments: Namespace) -> Elucidator:
-    return Elucidator(
+def open_model(arguments: Namespace, *, is_quiet: bool = False) -> Elucidator:
+    library = getattr(arguments, "library", None)
+    if library and not is_quiet:
+        print(f"Opening {library}, which is indexed on first use", file=sys.stderr)
+    model = Elucidator(
         arguments.bundle,
         arguments.backend,
         precision=arguments.precision,
         threads=arguments.threads,
+        library=library,
     )
+    if not is_quiet:
+        print(f"Running on {model.backend} in {model.precision}", file=sys.stderr)
+        if model.library:
+            left_out = f"; {model.library.skipped} cannot be used" * bool(model.library.skipped)
+            print(f"The library has {model.library.size} structures{left_out}", file=sys.stderr)
+    return model
 
 
 def progress(items: Iterable[T], total: int | None) -> "tqdm[T]":

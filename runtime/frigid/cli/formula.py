@@ -2,8 +2,7 @@
 
 from argparse import ArgumentParser, Namespace
 
-from frigid.cli import batch
-from frigid.elucidator import Elucidator
+from frigid.cli import batch, common
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -11,4 +10,5 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    batch.run(arguments, Elucidator.formula_many)
+    with common.open_model(arguments) as model:
+        batch.run(arguments, "formula", model.formula_many, model.info())

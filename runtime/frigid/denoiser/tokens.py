@@ -6,6 +6,7 @@ its punctuation and, in braces, its hydrogens: acetic acid is ``C{3}`` ``C{0}`` 
 """
 
 import re
+from collections.abc import Sequence
 from typing import Literal
 
 from rdkit import Chem
@@ -16,6 +17,7 @@ ATOM = r"\[[^\]]+\]|Br|Cl|[BCNOPSFIbcnops]"
 RING_LABEL = r"%\d\d|\d"
 SYMBOL = re.compile(rf"{ATOM}|{RING_LABEL}|.")
 HYDROGENS = re.compile(r"\{(\d)\}")
+_OPENERS = frozenset("(-=#")
 _ATOM_TOKEN = re.compile(rf"[.(]?[-=#]?(?:{ATOM})(?:[-=#]?(?:{RING_LABEL})|\))*")
 
 
@@ -29,3 +31,12 @@ def split(safe: str, kind: TokenKind) -> list[str] | None:
         return None
     atom = molecule.GetAtomWithIdx  # RDKit numbers atoms in text order.
     return [f"{piece}{{{atom(i).GetTotalNumHs()}}}" for i, piece in enumerate(pieces)]
+
+
+def atom_of_each(pieces: Sequence[str]) -> list[int]:
+    """A bond or an opening bracket belongs to the next atom, and other punctuation to the last."""
+    owners, seen = [], 0
+    for piece in pieces:
+        seen += bool(re.search(ATOM, piece))
+        owners.append(seen - (piece not in _OPENERS))
+    return [min(owner, seen - 1) for owner in owners]

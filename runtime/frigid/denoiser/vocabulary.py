@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from frigid.arrays import Ints
-from frigid.denoiser.tokens import ATOM, HYDROGENS, RING_LABEL, SYMBOL
+from frigid.denoiser.tokens import ATOM, HYDROGENS, RING_LABEL, SYMBOL, split
 
 SPECIAL = ("[UNK]", "[CLS]", "[SEP]", "[PAD]", "[MASK]")
 UNK, CLS, SEP, PAD, MASK = range(len(SPECIAL))
@@ -45,6 +45,15 @@ class Vocabulary:
 
     def encode(self, tokens: Iterable[str]) -> list[int]:
         return [CLS, *(self.ids.get(token, UNK) for token in tokens), SEP]
+
+    def pieces(self, smiles: str) -> list[str]:
+        """A SMILES is also uncut SAFE."""
+        return split(smiles, "atom" if self.states_hydrogens else "symbol") or SYMBOL.findall(
+            smiles
+        )
+
+    def spell(self, smiles: str) -> list[int]:
+        return self.encode(self.pieces(smiles))
 
     def decode(self, ids: Iterable[int]) -> str:
         return "".join(self.texts[i] for i in ids)

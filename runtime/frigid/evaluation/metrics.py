@@ -37,7 +37,7 @@ class Estimate:
 
 def measure(result: Result, truth: Chem.Mol, with_mces: bool) -> dict[str, bool | float]:
     """One spectrum's metrics. Without candidates, it is a miss by every one of them."""
-    key = molecules.skeleton(molecules.inchikey(truth))
+    key = molecules.skeleton_of(truth)
     true_bits, true_smiles = molecules.fingerprint(truth, _TANIMOTO_BITS), Chem.MolToSmiles(truth)
     candidates = result.candidates[: max(DEPTHS)]
     hits = [molecules.skeleton(candidate.inchikey) == key for candidate in candidates]
@@ -50,9 +50,17 @@ def measure(result: Result, truth: Chem.Mol, with_mces: bool) -> dict[str, bool 
         for k in DEPTHS:
             metrics[f"Top-{k} MCES"] = min(distances[:k], default=_MCES_WITHOUT_CANDIDATE)
     return metrics | {
+        "Shared substructure is true": bool(result.substructure)
+        and truth.HasSubstructMatch(Chem.MolFromSmarts(result.substructure)),
         "Spectra with candidates": bool(candidates),
         "Share of samples with the formula": result.matching_samples / max(result.samples, 1),
     }
+
+
+def calibration_error(confidence: Floats, is_right: Floats) -> float:
+    """The gap between confidence and accuracy, averaged over ten equal ranges of confidence."""
+    bins = np.minimum(confidence * 10, 9).astype(int)
+    return float(abs(np.bincount(bins, confidence - is_right)).sum() / len(confidence))
 
 
 def fingerprint_similarity(probabilities: Floats, threshold: float, truth: Chem.Mol) -> float:

@@ -3,7 +3,7 @@
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from statistics import fmean
 from typing import Any, TypeVar
 
@@ -48,6 +48,7 @@ class Outcome:
     rows: list[dict[str, bool | float]]
     refused: int
     seconds: float
+    figures: dict[str, float] = field(default_factory=dict)  # of all the spectra together
 
 
 def structures(trial: Trial) -> Outcome:
@@ -62,7 +63,16 @@ def structures(trial: Trial) -> Outcome:
             similarity = metrics.fingerprint_similarity(predicted, threshold, case.truth)
         measured = metrics.measure(result, case.truth, trial.with_mces)
         rows.append(measured | {"Fingerprint Tanimoto": similarity})
-    return Outcome(rows, sum(result.status == Status.REFUSED for result in results), seconds)
+    firsts = [
+        (result.candidates[0].confidence, row["Top-1 accuracy"])
+        for result, row in zip(results, rows, strict=True)
+        if result.candidates and result.candidates[0].confidence is not None
+    ]
+    figures = (
+        {"Calibration error": metrics.calibration_error(*np.array(firsts).T)} if firsts else {}
+    )
+    refused = sum(result.status == Status.REFUSED for result in results)
+    return Outcome(rows, refused, seconds, figures)
 
 
 def formulas(trial: Trial) -> Outcome:
@@ -101,7 +111,7 @@ def spectra(trial: Trial) -> Outcome:
     cosines, seconds = trial.timed(in_order(cosine, trial.cases, trial.model.threads))
     by_compound = defaultdict(list)
     for case, value in zip(trial.cases, cosines, strict=True):
-        by_compound[molecules.skeleton(molecules.inchikey(case.truth))].append(value or 0.0)
+        by_compound[molecules.skeleton_of(case.truth)].append(value or 0.0)
     rows = [{"Cosine, averaged per compound": fmean(values)} for values in by_compound.values()]
     return Outcome(rows, cosines.count(None), seconds)
 

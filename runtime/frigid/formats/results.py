@@ -17,6 +17,7 @@ COLUMNS = (
     *("id", "status", "message", "rank", "smiles", "inchikey", "formula", "adduct", "score"),
     *("confidence", "source", "similarity", "formula_probability", "error_ppm", "retention_time"),
     *("file", "version", "bundle", "settings", "seed"),
+    *("name", "identifier", "substructure", "partial"),
 )
 
 
@@ -45,6 +46,8 @@ def _rows(result: Result, provenance: Row) -> list[Row]:
 
 
 def _text(value: object) -> str:
+    if isinstance(value, bool):
+        return str(value).lower()
     if isinstance(value, float):
         return f"{value:.3f}"
     return "" if value is None else printable(str(value))
@@ -98,10 +101,19 @@ def _table(result: Result, _: Row) -> str:
             if f.probability >= 0.01 or not result.samples
         ]
     if result.candidates:
-        lines.append(f"  {'rank':>4}  {'score':>7}  {'InChIKey':27}  SMILES")
+        lines.append(
+            f"  {'rank':>4}  {'confidence':>10}  {'similarity':>10}  {'InChIKey':27}  SMILES"
+        )
     for c in result.candidates:
-        other = "" if c.formula == result.formula else f"  ({c.formula})"
-        lines.append(f"  {c.rank:4}  {c.score:7.2f}  {c.inchikey}  {c.smiles}{other}")
+        sure = "-" if c.confidence is None else f"{c.confidence:.1%}"
+        similarity = "-" if c.similarity is None else f"{c.similarity:.2f}"
+        notes = [c.formula] * (c.formula != result.formula) + [printable(c.name or c.identifier)]
+        remark = "".join(f"  ({note})" for note in notes if note)
+        lines.append(
+            f"  {c.rank:4}  {sure:>10}  {similarity:>10}  {c.inchikey}  {c.smiles}{remark}"
+        )
+    if len(result.candidates) > 1 and result.substructure not in ("", result.candidates[0].smiles):
+        lines.append(f"  the leading ones share {result.substructure}")
     return "\n".join([*lines, "", ""])
 
 

@@ -1,14 +1,28 @@
-"""Simulated spectra as MGF or MSP."""
+"""Spectra as MGF or MSP."""
+
+from collections.abc import Mapping
 
 from frigid.formats.results import printable
 from frigid.result import Simulation
+from frigid.spectrum import Spectrum
 
 
 def as_mgf(name: str, simulation: Simulation) -> str:
     fields = {"TITLE": printable(name), "PEPMASS": f"{simulation.precursor_mz:.5f}"}
     fields |= {"CHARGE": f"1{simulation.adduct[-1]}", "ADDUCT": simulation.adduct}
-    header = [f"{key.upper()}={value}" for key, value in (fields | _shared(simulation)).items()]
     rows = [f"{peak.mz:.5f} {peak.intensity:.4g}" for peak in simulation.peaks]
+    return _block(fields | _shared(simulation), rows)
+
+
+def measured_as_mgf(spectrum: Spectrum, smiles: str) -> str:
+    fields = {"TITLE": printable(spectrum.id), "PEPMASS": spectrum.precursor_mz, "SMILES": smiles}
+    names = "adduct", "formula", "collision_energy", "instrument"
+    rows = [f"{mz} {height}" for mz, height in zip(spectrum.mz, spectrum.intensity, strict=True)]
+    return _block(fields | {name: getattr(spectrum, name) for name in names}, rows)
+
+
+def _block(fields: Mapping[str, object], rows: list[str]) -> str:
+    header = [f"{key.upper()}={value}" for key, value in fields.items() if value]
     return "\n".join(["BEGIN IONS", *header, *rows, "END IONS", "", ""])
 
 

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
 
-from rdkit import Chem, rdBase
+from rdkit import Chem
 
+from frigid.chemistry import molecules
 from frigid.errors import InputError
 from frigid.files import ending, reading
 from frigid.formats.record import plain_key
@@ -66,7 +67,7 @@ def _read_sdf(lines: Iterable[str]) -> Iterator[Listed]:
             continue
         if "".join(block).strip():
             supplier = Chem.SDMolSupplier()
-            with rdBase.BlockLogs():
+            with molecules.QUIET:
                 supplier.SetData("".join(block) + "$$$$\n")
                 molecule = next(supplier, None)
             fields = {"title": block[0]}

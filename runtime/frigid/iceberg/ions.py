@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from frigid import peaks
-from frigid.arrays import Array, Floats, Ints
+from frigid.arrays import Floats, Ints, sigmoid
 from frigid.chemistry.adducts import Adduct
 from frigid.chemistry.formula import ELECTRON_MASS, MASSES
 from frigid.iceberg.fragments import Fragments
@@ -67,7 +67,3 @@ class Ions:
         share = np.exp(attention - top[bins])
         share /= np.bincount(bins, share)[bins]
         return np.asarray(share * sigmoid(np.bincount(bins, share * values))[bins])
-
-
-def sigmoid(logits: Array) -> Floats:
-    return np.asarray(np.exp(-np.logaddexp(0, -logits.astype(float))))

@@ -4,11 +4,11 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from frigid.arrays import Floats
+from frigid.arrays import Floats, sigmoid
 from frigid.backends import Graph
 from frigid.iceberg.fragments import Fragments, Growth
-from frigid.iceberg.inputs import Condition, Inputs, generator_inputs, intensity_inputs, stack
-from frigid.iceberg.ions import Ions, sigmoid
+from frigid.iceberg.inputs import Condition, generator_inputs, intensity_inputs, stack
+from frigid.iceberg.ions import Ions
 from frigid.iceberg.molecule import MoleculeGraph
 from frigid.iceberg.settings import DEPTH, IcebergSettings
 
@@ -38,7 +38,7 @@ class Iceberg:
 
     def _predict(self, jobs: Sequence[Job]) -> list[Prediction]:
         settings = self.settings
-        grown = list(zip(jobs, grow(self.generator.run, jobs, settings), strict=True))
+        grown = list(zip(jobs, grow(self.generator, jobs, settings), strict=True))
         outputs = self.intensity.run(
             stack([intensity_inputs(m, growth.fragments, c, settings) for (m, c), growth in grown])
         )
@@ -50,15 +50,13 @@ class Iceberg:
         return predictions
 
 
-def grow(
-    generator: Callable[[Inputs], Inputs], jobs: Sequence[Job], settings: IcebergSettings
-) -> list[Growth]:
+def grow(generator: Graph, jobs: Sequence[Job], settings: IcebergSettings) -> list[Growth]:
     growths = [Growth(molecule, settings.max_fragments) for molecule, _ in jobs]
     for _ in range(DEPTH):
         inputs = [
             generator_inputs(molecule, growth.frontier, condition, settings)
             for (molecule, condition), growth in zip(jobs, growths, strict=True)
         ]
-        for growth, logits in zip(growths, generator(stack(inputs))["logits"], strict=True):
+        for growth, logits in zip(growths, generator.run(stack(inputs))["logits"], strict=True):
             growth.advance(sigmoid(logits))
     return growths

@@ -12,12 +12,14 @@ from frigid.arrays import Bools, Floats, Ints
 from frigid.chemistry import molecules
 from frigid.chemistry.adducts import Adduct, adduct_index
 from frigid.chemistry.formula import Formula
+from frigid.conditions import electronvolts
 from frigid.errors import InputError
 from frigid.iceberg.inputs import Condition
 from frigid.iceberg.ions import SAME_FORMULA_PPM
 from frigid.iceberg.molecule import MoleculeGraph
 from frigid.iceberg.network import Iceberg, Prediction
 from frigid.iceberg.settings import IcebergSettings
+from frigid.result import SimulatedPeak
 
 _MOST_PEAKS = 100
 _WEAKEST = 0.02  # of the base peak, on the square-root scale
@@ -38,6 +40,10 @@ class Simulated:
 
     def atom_indices(self, peak: int) -> tuple[int, ...]:
         return tuple(np.flatnonzero(self.atoms[peak]).tolist())
+
+    def peak(self, index: int) -> SimulatedPeak:
+        mz, height = float(self.mz[index]), float(self.intensity[index])
+        return SimulatedPeak(mz, height**2, self.formula(index), self.atom_indices(index))
 
 
 @dataclass(frozen=True)
@@ -61,18 +67,19 @@ class Subject:
         return cls(graph, np.argsort(written), adduct)
 
 
+def conditions(
+    adduct: Adduct, energy: str | None, precursor_mz: float, instrument: str | None
+) -> list[Condition]:
+    return [Condition(adduct, volts, instrument) for volts in electronvolts(energy, precursor_mz)]
+
+
 def simulate(
-    iceberg: Iceberg,
-    subjects: Sequence[Subject],
-    energies: Sequence[float | None],
-    instrument: str | None,
+    iceberg: Iceberg, jobs: Sequence[tuple[Subject, Sequence[Condition]]]
 ) -> list[Simulated]:
-    """For each molecule one spectrum, which has each ion at its strongest over the energies."""
-    jobs = [(s.graph, Condition(s.adduct, e, instrument)) for s in subjects for e in energies]
-    found, each = iceberg.predict(jobs), len(energies)
+    """For each molecule one spectrum, which has each ion at its strongest over the conditions."""
+    found = iter(iceberg.predict([(subject.graph, c) for subject, wanted in jobs for c in wanted]))
     return [
-        _merge([_peaks(p, subject, iceberg) for p in found[i * each : (i + 1) * each]])
-        for i, subject in enumerate(subjects)
+        _merge([_peaks(next(found), subject, iceberg) for _ in wanted]) for subject, wanted in jobs
     ]
 
 

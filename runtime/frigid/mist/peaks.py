@@ -69,6 +69,14 @@ def assign(
     return counts[best, rows], indices[best], errors[best, rows]
 
 
+def assigned_share(
+    mz: Floats, intensity: Floats, formula: Formula, adduct: Adduct, settings: PeakSettings
+) -> float:
+    *_, error = assign(mz, formula, adduct, settings)
+    is_assigned = abs(error) < tolerance(mz, settings.tolerance_ppm)
+    return float(intensity @ is_assigned / (intensity.sum() or 1))
+
+
 def pool(parts: Sequence[Fragments], settings: PeakSettings) -> Fragments:
     """The strongest fragments of one or several spectra of the same ion."""
     joined = Fragments(

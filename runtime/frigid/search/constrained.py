@@ -6,46 +6,54 @@ two are alike, and the place of one that can no longer reach the formula goes to
 
 import numpy as np
 
-from frigid.arrays import Floats, Ints
-from frigid.denoiser.network import Conditioned, Prefixes
+from frigid.arrays import Floats, Ints, first_of_each
+from frigid.denoiser.prefixes import UNLIKELIEST, Prefixes
+from frigid.denoiser.vocabulary import MASK, PAD
 from frigid.search.constraints import Constraints
 from frigid.search.samples import Sample
 
-_UNLIKELIEST = -12.0  # log-probability below which a token is not considered
-_CHECKED = 6  # continuations checked for each place in the beam
+_CHECKED, _FEWEST_CHECKED = 6, 32  # continuations checked for each place, and for each template
+_PLACES_WHEN_LATE = 8
 
 
 def sample_constrained(
-    model: Conditioned,
+    prefixes: Prefixes,
     constraints: Constraints,
-    lengths: Ints,
+    templates: Ints,  # [samples, length]; equal ones share a beam
     randomness: float,
     rng: np.random.Generator,
 ) -> list[Sample]:
-    """Up to one sample for each length. A `randomness` of 0 keeps the likeliest; 1 samples."""
-    places = len(lengths)
-    lengths, drawn = np.unique(constraints.possible_lengths(lengths), return_counts=True)
-    prefixes, state = Prefixes(model, lengths, places), constraints.start(lengths)
-    likelihood = np.log(drawn / places)
-    luck = rng.gumbel(size=len(lengths))
+    """Up to one sample for each template. A `randomness` of 0 keeps the likeliest; 1 samples."""
+    sequences, places = np.unique(templates, axis=0, return_counts=True)
+    state = constraints.start((sequences != PAD).sum(axis=1))
+    spent = constraints.token_atoms[sequences].cumsum(axis=1)
+    reserved = spent[:, -1:] - spent  # [templates, position, elements], by the tokens to come
+    template, likelihood = np.arange(len(places)), np.zeros(len(places))
+    luck, position = rng.gumbel(size=len(places)), 1
     samples: list[Sample] = []
-    while len(likelihood):
-        predicted = prefixes.predict()
-        parents, tokens = np.nonzero((predicted > _UNLIKELIEST) & constraints.affordable)
-        extended = likelihood[parents] + predicted[parents, tokens]
+    while len(sequences):
+        predicted, given = prefixes.predict(sequences, position), sequences[:, position, None]
+        is_free = (given == MASK) | (given == np.arange(predicted.shape[1]))
+        parents, tokens = np.nonzero((predicted > UNLIKELIEST) & constraints.affordable & is_free)
+        extended, owner = likelihood[parents] + predicted[parents, tokens], template[parents]
         luck = _perturb(extended, parents, likelihood + luck, rng) - extended
-        best = np.argsort(-(extended + randomness * luck))[: _CHECKED * places]
-        state = state.take(parents[best])
-        viable = np.flatnonzero(constraints.advance(state, tokens[best]))[:places]
 
-        is_done = state.slots[viable] == 0
-        for child in best[viable[is_done]]:
-            ids = [*prefixes.tokens[parents[child], : prefixes.position], tokens[child]]
-            samples.append(Sample(ids, float(extended[child])))
-        places -= int(is_done.sum())
-        kept = best[viable[~is_done]]
-        state, likelihood, luck = state.take(viable[~is_done]), extended[kept], luck[kept]
-        prefixes.grow(parents[kept], tokens[kept])
+        best = np.lexsort((-(extended + randomness * luck), owner))
+        best = best[first_of_each(owner[best], np.maximum(_CHECKED * places, _FEWEST_CHECKED))]
+        state = state.take(parents[best])
+        is_viable = constraints.advance(state, tokens[best])
+        is_viable &= (state.atoms >= reserved[owner[best], position]).all(axis=1)
+        viable = np.flatnonzero(is_viable)
+        viable = viable[first_of_each(owner[best[viable]], places)]
+        if len(viable) > _PLACES_WHEN_LATE and prefixes.model.watch.is_late():
+            viable = np.sort(viable[np.argsort(-extended[best[viable]])[:_PLACES_WHEN_LATE]])
+
+        kept, is_open = best[viable], state.slots[viable] > 0
+        sequences = sequences[parents[kept]]
+        sequences[:, position] = tokens[kept]
+        samples += map(Sample, sequences[~is_open].tolist(), extended[kept[~is_open]].tolist())
+        kept, sequences, state = kept[is_open], sequences[is_open], state.take(viable[is_open])
+        template, likelihood, luck, position = owner[kept], extended[kept], luck[kept], position + 1
     return samples
 
 

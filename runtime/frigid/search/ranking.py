@@ -1,54 +1,88 @@
-"""Ordering proposals, and keeping the best distinct ones."""
+"""From the searches' pools to one list of distinct candidates."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import islice
 
-import numpy as np
-
-from frigid.arrays import Bools, Floats
 from frigid.chemistry import molecules
-from frigid.chemistry.formula import Formula
 from frigid.result import Candidate
-from frigid.search.samples import Proposal
+from frigid.search.consensus import shared_substructure
+from frigid.search.pool import Proposal
+from frigid.search.stages import Search
 
-Scored = tuple[float, Proposal, str]  # with the adduct that it is proposed as
-
-# Both were chosen on the validation fold.
-_FINGERPRINT_WEIGHT = 0.2
-_SUREST = 1e-3  # No bit is taken to be nearer to 0 or 1 than this.
-
-
-def likelihood_scores(proposals: Sequence[Proposal], probabilities: Floats) -> Floats:
-    """The log-likelihoods that the denoiser and MIST give each proposal, in one sum."""
-    p = probabilities.astype(np.float64).clip(_SUREST, 1 - _SUREST)
-    fit = np.where(_fingerprints(proposals), np.log(p), np.log1p(-p)).sum(axis=1)
-    return np.asarray(_FINGERPRINT_WEIGHT * fit + [proposal.likelihood for proposal in proposals])
+_LEADERS = 10
+_LEADING_ODDS = 0.1  # against the first candidate
+_MOST_NAMES = 5
 
 
-def tanimoto_scores(proposals: Sequence[Proposal], predicted: Bools, formula: Formula) -> Floats:
-    """The published order: similarity to the prediction, less one for a wrong formula."""
-    is_wrong = np.array([proposal.formula != formula for proposal in proposals])
-    return np.asarray(molecules.tanimoto(_fingerprints(proposals), predicted) - is_wrong)
+@dataclass
+class Entry:
+    score: float
+    proposal: Proposal
+    search: Search
+    inchikey: str = ""
 
 
-def best_candidates(scored: Sequence[Scored], top_k: int) -> tuple[Candidate, ...]:
-    """InChIKeys are slow, so they are made only as far down the list as is needed."""
-    best: dict[str, Candidate] = {}
-    for score, proposal, adduct in sorted(scored, key=lambda entry: -entry[0]):
-        key = molecules.inchikey(proposal.molecule)
-        if key and molecules.skeleton(key) not in best:
-            best[molecules.skeleton(key)] = Candidate(
-                len(best) + 1,
-                proposal.smiles,
-                key,
-                str(proposal.formula),
-                float(score),
-                adduct=adduct,
-            )
-        if len(best) == top_k:
-            break
-    return tuple(best.values())
+def distinct(searches: Sequence[Search]) -> Iterator[Entry]:
+    """Best first and lazy, since InChIKeys are slow. An open search keeps one tautomer of each."""
+    entries = [
+        Entry(float(score), proposal, search)
+        for search in searches
+        for proposal, score in search.final_scores()
+    ]
+    seen: set[str] = set()
+    for entry in sorted(entries, key=lambda entry: -entry.score):
+        molecule = entry.proposal.molecule
+        entry.inchikey = molecules.inchikey(molecule)
+        keys = {molecules.skeleton(entry.inchikey), molecules.tautomer_key(molecule)}
+        if entry.inchikey and not (keys & seen and entry.search.is_open):
+            seen |= keys
+            yield entry
 
 
-def _fingerprints(proposals: Sequence[Proposal]) -> Bools:
-    rows = [molecules.fingerprint(proposal.molecule) for proposal in proposals]
-    return np.array(rows, dtype=bool).reshape(-1, molecules.FINGERPRINT_BITS)
+def best_candidates(
+    searches: Sequence[Search], top_k: int, *, with_confidence: bool, is_final: bool = True
+) -> tuple[tuple[Candidate, ...], str]:
+    """The candidates, and the substructure that the leading ones share."""
+    entries = list(islice(distinct(searches), max(top_k, _LEADERS)))
+    if not entries:
+        return (), ""
+    if is_final:  # Evidence that is gathered now changes no score.
+        for search in searches:
+            search.simulator.simulate(e.proposal for e in entries[:top_k] if e.search is search)
+    least = entries[0].score + math.log(_LEADING_ODDS)
+    leaders = [entry.proposal.smiles for entry in entries[:_LEADERS] if entry.score >= least]
+    candidates = (_candidate(i, e, with_confidence) for i, e in enumerate(entries[:top_k], 1))
+    return tuple(candidates), shared_substructure(leaders)
+
+
+def _candidate(rank: int, entry: Entry, with_confidence: bool) -> Candidate:
+    proposal, evidence = entry.proposal, entry.proposal.evidence
+    candidate = Candidate(
+        rank,
+        proposal.smiles,
+        entry.inchikey,
+        str(molecules.formula_of(proposal.molecule)),
+        entry.score,
+        math.exp(entry.score) if with_confidence else None,
+        proposal.source,
+        adduct=entry.search.hypothesis.adduct,
+        name=_joined([listing.name for listing in proposal.listings]),
+        identifier=_joined([listing.identifier for listing in proposal.listings]),
+    )
+    if evidence is None:
+        return candidate
+    return replace(
+        candidate,
+        similarity=evidence.similarity,
+        peaks=evidence.peaks(),
+        simulated=evidence.strongest(),
+    )
+
+
+def _joined(texts: list[str]) -> str:
+    """Stereoisomers and salts are one candidate."""
+    kept = list(dict.fromkeys(filter(None, texts)))
+    more = [f"and {len(kept) - _MOST_NAMES} more"] * (len(kept) > _MOST_NAMES)
+    return "; ".join(kept[:_MOST_NAMES] + more)

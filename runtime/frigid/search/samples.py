@@ -1,48 +1,22 @@
-"""Token sequences to distinct molecules."""
+"""Token sequences to molecules."""
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
-import numpy as np
-from rdkit import Chem, rdBase
+from rdkit import Chem
 from rdkit.Chem.MolStandardize import rdMolStandardize
 
 from frigid.chemistry import molecules
-from frigid.chemistry.formula import Formula
 from frigid.denoiser.tokens import SYMBOL
-from frigid.denoiser.vocabulary import Vocabulary, is_ring_label
+from frigid.denoiser.vocabulary import is_ring_label
 
 
 @dataclass(frozen=True)
 class Sample:
     ids: Sequence[int]
     likelihood: float  # log-probability under the denoiser
-
-
-@dataclass
-class Proposal:
-    molecule: Chem.Mol
-    smiles: str
-    formula: Formula
-    likelihood: float  # summed over the samples that spell it
-    samples: int
-
-
-def pool_samples(
-    samples: Iterable[Sample], vocabulary: Vocabulary, decode: Callable[[str], Chem.Mol | None]
-) -> list[Proposal]:
-    pool: dict[str, Proposal] = {}
-    for sample in samples:
-        if (molecule := decode(vocabulary.decode(sample.ids))) is None:
-            continue
-        smiles = Chem.MolToSmiles(molecule)
-        if smiles not in pool:
-            pool[smiles] = Proposal(molecule, smiles, molecules.formula_of(molecule), -np.inf, 0)
-        pool[smiles].likelihood = float(np.logaddexp(pool[smiles].likelihood, sample.likelihood))
-        pool[smiles].samples += 1
-    return list(pool.values())
 
 
 def decode_strictly(safe: str) -> Chem.Mol | None:
@@ -61,7 +35,7 @@ def decode_leniently(safe: str) -> Chem.Mol | None:
     if (molecule := _cap(".".join(sound))) is None:
         return None
     try:
-        with rdBase.BlockLogs():
+        with molecules.QUIET:
             smiles = rdMolStandardize.StandardizeSmiles(Chem.MolToSmiles(molecule))
     except (ValueError, RuntimeError):
         return None

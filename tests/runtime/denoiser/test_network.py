@@ -1,22 +1,30 @@
-from concurrent.futures import ThreadPoolExecutor
-
 import numpy as np
+import pytest
 
-from frigid.backends import open_backend
-from frigid.bundle import Bundle
+from frigid import Elucidator
 from frigid.chemistry.formula import Formula
-from frigid.denoiser.network import Prefixes
-from frigid.model import Model
+from frigid.denoiser.network import blank_sequences
+from frigid.denoiser.prefixes import UNLIKELIEST, Prefixes
+from frigid.denoiser.vocabulary import MASK
+from frigid.watch import Watch
 
 
-def test_remembered_prefixes_give_what_whole_sequences_give():
-    rng = np.random.default_rng(0)
-    with ThreadPoolExecutor(2) as workers:
-        model = Model.load(Bundle.open(), open_backend("cpu"), "fp32", workers)
-        conditioned = model.denoiser.condition(Formula.parse("C6H7NO"), rng.random(4096) ** 200)
-        prefixes = Prefixes(conditioned, np.array([10]), most=70)
-        for position in range(1, 9):
-            wanted = np.broadcast_to(np.arange(10) == position, prefixes.tokens.shape)
-            whole = conditioned.predict(prefixes.tokens, wanted)
-            np.testing.assert_allclose(prefixes.predict(), whole, atol=2e-3)
-            prefixes.grow(rng.integers(len(whole), size=70), rng.integers(5, 30, size=70))
+@pytest.fixture(scope="module")
+def conditioned():
+    with Elucidator(backend="cpu", precision="fp32") as opened, opened.in_use() as model:
+        fingerprint = np.random.default_rng(0).random(4096) ** 200
+        yield model.denoiser.condition(Formula.parse("C6H7NO"), fingerprint, Watch())
+
+
+def test_remembered_prefixes_give_what_whole_sequences_give(conditioned):
+    rng, prefixes = np.random.default_rng(0), Prefixes(conditioned, 576)
+    shown, total = blank_sequences(np.full(70, 10)), np.zeros(70)
+    sequences = np.where(shown == MASK, rng.integers(5, 9, shown.shape), shown)
+    for position in range(1, 9):
+        whole = conditioned.predict(shown, np.broadcast_to(np.arange(10) == position, shown.shape))
+        np.testing.assert_allclose(
+            prefixes.predict(sequences, position), whole, atol=2e-3, rtol=1e-3
+        )
+        shown[:, position] = sequences[:, position]
+        total += whole[np.arange(70), sequences[:, position]].clip(UNLIKELIEST)
+    np.testing.assert_allclose(prefixes.likelihoods(sequences), total, atol=0.05)

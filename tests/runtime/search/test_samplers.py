@@ -7,12 +7,15 @@ from rdkit import Chem
 
 import golden
 from frigid.chemistry.formula import Formula
-from frigid.denoiser.vocabulary import MASK, SPECIAL, Vocabulary
+from frigid.denoiser.network import blank_sequences
+from frigid.denoiser.prefixes import Prefixes
+from frigid.denoiser.vocabulary import CLS, MASK, SEP, SPECIAL, Vocabulary
 from frigid.search.constrained import sample_constrained
 from frigid.search.constraints import Constraints
 from frigid.search.grammar import Grammar
 from frigid.search.published import most_confident, sample_published
 from frigid.search.samples import decode_leniently, decode_strictly
+from frigid.watch import Watch
 
 VOCABULARY = Vocabulary([*SPECIAL, "C", "O", "N"], ("C", "H", "N", "O"))
 CONSTRAINTS = Constraints(Grammar.of(VOCABULARY), Formula.parse("C2H7NO"))
@@ -21,7 +24,8 @@ CONSTRAINTS = Constraints(Grammar.of(VOCABULARY), Formula.parse("C2H7NO"))
 class Oxygen:
     """A denoiser that likes oxygen, the more so the further left."""
 
-    denoiser = SimpleNamespace(settings=SimpleNamespace(memory=None))
+    denoiser = SimpleNamespace(settings=SimpleNamespace(memory=None, max_length=32))
+    watch = Watch()
 
     def predict(self, tokens, wanted):
         weights = np.full((wanted.sum(), len(VOCABULARY)), 1e-30)
@@ -30,9 +34,15 @@ class Oxygen:
         return np.log(weights / weights.sum(axis=1, keepdims=True))
 
 
-def constrained(count, randomness, seed=0):
+def constrained(count, randomness, seed=0, template=(MASK,) * 4):
     rng = np.random.default_rng(seed)
-    samples = sample_constrained(Oxygen(), CONSTRAINTS, np.full(count, 6), randomness, rng)
+    samples = sample_constrained(
+        Prefixes(Oxygen(), len(VOCABULARY)),
+        CONSTRAINTS,
+        np.tile([CLS, *template, SEP], (count, 1)),
+        randomness,
+        rng,
+    )
     return [VOCABULARY.decode(sample.ids) for sample in samples]
 
 
@@ -46,13 +56,24 @@ def test_without_randomness_the_likeliest_strings_are_kept():
     assert sorted(constrained(3, 0.0)) == ["OCCN", "OCNC", "ONCC"]
 
 
+def test_what_a_template_gives_is_kept():
+    oxygen = VOCABULARY.ids["O"]
+    assert sorted(constrained(100, 1.0, template=(MASK, MASK, oxygen, MASK))) == [
+        "CCON",
+        "CNOC",
+        "NCOC",
+    ]
+
+
 def test_with_randomness_tokens_come_as_often_as_the_model_says():
     first = Counter(constrained(1, 1.0, seed)[0][0] for seed in range(300))
     assert first["O"] / 300 == pytest.approx(0.8, abs=0.07)
 
 
 def test_the_published_sampler_fills_every_length_and_heeds_no_formula():
-    samples = sample_published(Oxygen(), np.arange(4, 20), 10.0, np.random.default_rng(0))
+    samples = sample_published(
+        Oxygen(), blank_sequences(np.arange(4, 20)), 10.0, np.random.default_rng(0)
+    )
     texts = [VOCABULARY.decode(sample.ids) for sample in samples]
     assert list(map(len, texts)) == list(range(2, 18))
     assert texts[-1].count("O") > 1
@@ -84,12 +105,12 @@ def test_lenient_decoding_repairs_as_the_authors_do():
 def test_positions_are_revealed_in_the_authors_order():
     import torch
 
-    from published_weights import PAPER, load_denoiser
+    from frigid_export.published.denoiser import read_denoiser
 
-    network = load_denoiser()
+    network = read_denoiser(golden.FRIGID / "denoiser.ckpt", golden.published_tokens(), 0.187)
     for trace in golden.read(golden.FRIGID / "sampler_traces.json"):
         tokens, bits = np.array(trace["tokens_start"]), torch.tensor([trace["bits"]])
-        formula = Formula.parse(trace["formula"]).counts(PAPER.denoiser.network.elements)
+        formula = Formula.parse(trace["formula"]).counts(network.config.elements)
         conditions = torch.tensor(formula)[None], bits, torch.ones_like(bits)
         steps = np.full(len(tokens), len(trace["steps"]))  # Their schedule is the batch's.
         for i, step in enumerate(trace["steps"]):

@@ -1,0 +1,125 @@
+"""A molecule laid out for editing, and what an edit is."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple, Self
+
+import numpy as np
+from rdkit import Chem
+
+from frigid.arrays import Bools, Ints
+
+_BOND_TYPES = {1: Chem.BondType.SINGLE, 2: Chem.BondType.DOUBLE, 3: Chem.BondType.TRIPLE}
+
+Bond = tuple[int, int]
+
+
+class Edit(NamedTuple):
+    """Hydrogens follow by themselves."""
+
+    bonds: tuple[tuple[int, int, int], ...] = ()  # two atoms and their new order, or 0 for no bond
+    elements: tuple[tuple[int, int], ...] = ()  # an atom and its new atomic number
+    added: Chem.Mol | None = None  # Its atoms are numbered after the molecule's.
+    removed: tuple[int, ...] = ()
+
+    @property
+    def touched(self) -> set[int]:
+        ends = (atom for bond in self.bonds for atom in bond[:2])
+        return {*ends, *(atom for atom, _ in self.elements), *self.removed}
+
+
+class Piece(NamedTuple):
+    """What one or two cuts of single bonds set free."""
+
+    atoms: Bools
+    cuts: tuple[Bond, ...]  # from an atom outside to one inside
+
+
+@dataclass(frozen=True)
+class Editable:
+    kekule: Chem.Mol
+    numbers: Ints  # [atoms], atomic
+    hydrogens: Ints  # [atoms]
+    is_charged: Bools
+    is_aromatic: Bools
+    orders: Ints  # [atoms, atoms]
+    distances: Ints  # [atoms, atoms]
+    bridges: list[Bond]  # the bonds outside rings, each in both directions
+
+    @classmethod
+    def of(cls, molecule: Chem.Mol) -> Self:
+        kekule = Chem.Mol(molecule)
+        atoms = [kekule.GetAtomWithIdx(i) for i in range(kekule.GetNumAtoms())]
+        numbers, hydrogens, charges, aromatic = np.array(
+            [
+                (a.GetAtomicNum(), a.GetTotalNumHs(), a.GetFormalCharge(), a.GetIsAromatic())
+                for a in atoms
+            ]
+        ).T
+        Chem.Kekulize(kekule, clearAromaticFlags=True)
+        for atom in atoms:
+            atom.SetNoImplicit(False)
+            atom.SetNumExplicitHs(0)
+        orders = Chem.GetAdjacencyMatrix(kekule, useBO=True, force=True).astype(int)
+        distances = Chem.GetDistanceMatrix(kekule, force=True).astype(int)
+        kekule.ClearComputedProps(includeRings=False)  # They would be copied into every edit.
+        bridges = [
+            (a, b)
+            for a, b in np.argwhere((orders > 0) & (orders.T > 0)).tolist()
+            if not kekule.GetBondBetweenAtoms(a, b).IsInRing()
+        ]
+        return cls(
+            kekule, numbers, hydrogens, charges != 0, aromatic > 0, orders, distances, bridges
+        )
+
+    def __len__(self) -> int:
+        return len(self.numbers)
+
+    @cached_property
+    def bonds(self) -> list[Bond]:
+        return [(a, b) for a, b in np.argwhere(np.triu(self.orders)).tolist()]
+
+    @cached_property
+    def keys(self) -> Ints:
+        """[atoms]: hashes that add up to that of a formula. Bundles store such sums."""
+        return 128 * self.numbers**7 + 2 * self.hydrogens
+
+    def beyond(self, a: int, b: int) -> Bools:
+        """The atoms on b's side of a bridge."""
+        return np.asarray(self.distances[b] < self.distances[a])
+
+    def pieces(self, most_atoms: int) -> Iterator[Piece]:
+        """End groups and linkers, ring systems among them."""
+        cuts = [cut for cut in self.bridges if self.orders[cut] == 1]
+        outer, inner = np.array(cuts, dtype=int).reshape(-1, 2).T
+        sides = self.distances[inner] < self.distances[outer]  # [cuts, atoms]
+        # Two cuts enclose a linker if each lies beyond the other. One encloses its own side.
+        faces = sides[:, outer] & (inner[:, None] != outer)
+        sizes = sides.astype(np.float32) @ sides.T
+        is_piece = np.triu((faces & faces.T) | np.eye(len(cuts), dtype=bool))
+        for i, j in np.argwhere(is_piece & (sizes >= 2) & (sizes <= most_atoms)).tolist():
+            yield Piece(sides[i] & sides[j], (cuts[i],) if i == j else (cuts[i], cuts[j]))
+
+    def apply(self, edit: Edit) -> Chem.Mol | None:
+        """None if an atom is left with too many bonds. Block RDKit's log around this."""
+        molecule = Chem.RWMol(self.kekule)
+        if edit.added:
+            molecule.InsertMol(edit.added)
+        for a, b, order in edit.bonds:
+            molecule.RemoveBond(a, b)
+            if order:
+                molecule.AddBond(a, b, _BOND_TYPES[order])
+        for atom, number in edit.elements:
+            molecule.GetAtomWithIdx(atom).SetAtomicNum(number)
+        for atom in sorted(edit.removed, reverse=True):
+            molecule.RemoveAtom(atom)
+        return None if Chem.SanitizeMol(molecule, _CHECKS, catchErrors=True) else molecule
+
+
+_CHECKS = (
+    Chem.SanitizeFlags.SANITIZE_PROPERTIES
+    | Chem.SanitizeFlags.SANITIZE_SYMMRINGS
+    | Chem.SanitizeFlags.SANITIZE_SETAROMATICITY
+    | Chem.SanitizeFlags.SANITIZE_ADJUSTHS
+)

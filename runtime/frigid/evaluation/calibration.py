@@ -1,0 +1,141 @@
+"""Fitting the score's weights, and then the odds that a search has found the truth."""
+
+import shutil
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import msgspec
+import numpy as np
+
+from frigid import bundle, hypotheses, pipeline
+from frigid.arrays import Bools, Floats, log_softmax
+from frigid.batches import in_order
+from frigid.bundle import Bundle
+from frigid.chemistry import molecules
+from frigid.errors import InputError
+from frigid.evaluation.tasks import Trial
+from frigid.search.scoring import Calibration, Odds, Weights, as_vector
+from frigid.spectrum import Spectrum, readable
+from frigid.watch import Watch
+
+_FEWEST_COMPOUNDS, _FEWEST_FOUND = 30, 10
+_DECOY_EVERY = 6
+_DOUBT = 0.5  # how far a weight is expected to lie from its default, as a share of that
+_ODDS_SPREAD = 5.0
+
+
+@dataclass(frozen=True)
+class Observed:
+    """One search's pool."""
+
+    compound: str  # empty for a decoy
+    features: Floats  # [proposals, weights]
+    signs: Floats  # [proposals, odds]
+    is_true: Bools
+
+
+@dataclass(frozen=True)
+class Choice:
+    """Alternatives, some of which are right."""
+
+    features: Floats
+    is_right: Bools
+    weight: float
+
+
+def calibrate(trial: Trial) -> Calibration:
+    if trial.options.budget.published:
+        raise InputError("the preset paper has no score to calibrate: choose another")
+    if (
+        compounds := len({molecules.skeleton_of(case.truth) for case in trial.cases})
+    ) < _FEWEST_COMPOUNDS:
+        raise InputError(f"there are {compounds} compounds: give at least {_FEWEST_COMPOUNDS}")
+    queries = list(_queries(trial))
+    found = in_order(lambda query: _observe(trial, *query), queries, trial.model.threads)
+    observed = list(filter(None, trial.progress(found, len(queries))))
+    return fit(observed, networks(trial.model.manifest))
+
+
+def fit(observed: Sequence[Observed], checksums: dict[str, str]) -> Calibration:
+    """Each compound counts once, however many spectra it has."""
+    spectra = Counter(one.compound for one in observed if one.compound)
+    weight = [1 / spectra.get(one.compound, 1) for one in observed]
+    pairs = list(zip(observed, weight, strict=True))
+    if (found := len({o.compound for o in observed if o.is_true.any()})) < _FEWEST_FOUND:
+        raise InputError(
+            f"the true structure was found for {found} compounds, and calibration needs "
+            f"{_FEWEST_FOUND}: give more, or fine-tune the bundle first"
+        )
+    usual = as_vector(Weights())
+    lists = [Choice(o.features, o.is_true, w) for o, w in pairs if o.is_true.any()]
+    weights = _best_weights(lists, usual, _DOUBT * usual)
+
+    def found_or_not(one: Observed, weight: float) -> Choice:
+        signs, was_found = one.signs[(one.features @ weights).argmax()], one.is_true.any()
+        return Choice(np.stack([signs, 0 * signs]), np.array([was_found, not was_found]), weight)
+
+    none = as_vector(Odds())
+    odds = _best_weights([found_or_not(*pair) for pair in pairs], none, none + _ODDS_SPREAD)
+    return Calibration(Weights(*weights.tolist()), Odds(*odds.tolist()), spectra.total(), checksums)
+
+
+def networks(manifest: bundle.Manifest) -> dict[str, str]:
+    return {name: str(value) for name, value in manifest.provenance.items() if name.endswith(".pt")}
+
+
+def write_calibrated(base: Bundle, calibration: Calibration, folder: Path) -> None:
+    for name in base.manifest.files:
+        shutil.copyfile(base.folder / name, folder / name)
+    text = msgspec.json.format(msgspec.json.encode(calibration)) + b"\n"
+    (folder / bundle.CALIBRATION).write_bytes(text)
+    bundle.seal(folder, msgspec.structs.asdict(base.manifest))
+
+
+def _queries(trial: Trial) -> Iterator[tuple[Spectrum, str]]:
+    """With the true formula. A few decoys, of noise or with a wrong formula, have no answer."""
+    rng = np.random.default_rng(trial.options.seed)
+    for i, case in enumerate(trial.cases):
+        with suppress(InputError):
+            formula = str(molecules.formula_of(case.truth))
+            spectrum = readable(case.spectrum).replace(formula=formula)
+            yield spectrum, molecules.skeleton_of(case.truth)
+            if i % _DECOY_EVERY == 0:
+                noise = rng.uniform(0.1, 1, len(spectrum.mz)) * spectrum.precursor_mz
+                yield spectrum.replace(mz=noise), ""
+            elif i % _DECOY_EVERY == 1:
+                rivals = [f for f in trial.model.formula(spectrum).formulas if f.formula != formula]
+                for rival in rivals[-1:]:
+                    yield spectrum.replace(formula=rival.formula, adduct=rival.adduct), ""
+
+
+def _observe(trial: Trial, spectrum: Spectrum, compound: str) -> Observed | None:
+    with trial.model.in_use() as model, suppress(InputError):
+        formulas = hypotheses.likely(model, spectrum, trial.options)
+        (search,) = pipeline.search_for(model, spectrum, formulas, trial.options, Watch(), None)
+        if search.pool:
+            is_true = np.array([molecules.skeleton_of(p.molecule) == compound for p in search.pool])
+            signs = np.stack([search.signs(proposal) for proposal in search.pool])
+            return Observed(compound, search.pool.features(), signs, is_true & bool(compound))
+    return None
+
+
+def _best_weights(choices: Sequence[Choice], mean: Floats, spread: Floats) -> Floats:
+    """Those under which a softmax likes the right alternatives most, given a normal prior."""
+    weights = mean.copy()
+    for _ in range(200):  # damped Newton steps
+        gradient, curvature = (mean - weights) / spread**2, np.diag(1 / spread**2)
+        for choice in choices:
+            scores = choice.features @ weights
+            p = np.exp(log_softmax(scores))
+            centred = choice.features - p @ choice.features
+            right = np.exp(log_softmax(scores[choice.is_right]))
+            gradient += choice.weight * right @ centred[choice.is_right]
+            curvature += choice.weight * (centred.T * p) @ centred
+        step = np.linalg.solve(curvature, gradient)
+        weights += step / max(1, float(step @ gradient) ** 0.5 / 2)
+        if step @ gradient < 1e-9:
+            break
+    return weights

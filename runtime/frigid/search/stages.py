@@ -1,0 +1,167 @@
+"""The search for one spectrum and one formula, stage by stage."""
+
+import math
+from collections.abc import Iterable
+
+import numpy as np
+from rdkit import Chem
+
+from frigid import edits
+from frigid.arrays import Floats, Ints, log_softmax
+from frigid.chemistry import molecules
+from frigid.denoiser.network import blank_sequences, padded
+from frigid.denoiser.prefixes import Prefixes
+from frigid.formats.structures import Listed
+from frigid.mist.peaks import assigned_share
+from frigid.model import Model
+from frigid.options import Preset
+from frigid.query import make_query
+from frigid.result import FormulaCandidate
+from frigid.search import blame, remasking, scoring
+from frigid.search.constrained import sample_constrained
+from frigid.search.constraints import Constraints
+from frigid.search.evidence import Measured
+from frigid.search.pool import Pool, Proposal, Simulator
+from frigid.search.samples import decode_leniently, decode_strictly
+from frigid.spectrum import Spectrum
+from frigid.watch import Watch
+
+_PLACES = 5  # in the beam of each masked copy
+_REPAIRED = 8
+
+
+class Search:
+    def __init__(
+        self,
+        model: Model,
+        spectrum: Spectrum,
+        hypothesis: FormulaCandidate,
+        budget: Preset,
+        rng: np.random.Generator,
+        watch: Watch,
+        *,
+        is_open: bool = True,  # to structures other than those that it is told to consider
+    ) -> None:
+        self.model, self.hypothesis, self.budget = model, hypothesis, budget
+        self.rng, self.watch, self.vocabulary = rng, watch, model.grammar.vocabulary
+        query = make_query(spectrum, hypothesis, model.manifest.peaks)
+        self.formula, self.fingerprint = query.formula, model.mist.predict(query.ion)
+        self.has_fragments = not (query.ion.fragments.counts == query.ion.counts).all()
+        self.is_open = is_open
+        self.is_calibrated = bool(model.calibration) and is_open and not budget.published
+        self.denoiser = model.denoiser.condition(self.formula, self.fingerprint, watch)
+        self.prefixes = Prefixes(self.denoiser, len(self.vocabulary))
+        self.constraints = Constraints(model.grammar, self.formula)
+        self.simulator = Simulator(model.iceberg, Measured.of(spectrum, query.ion.adduct), watch)
+        measured, peaks = self.simulator.measured, model.manifest.peaks
+        self.assigned = assigned_share(
+            measured.mz, measured.intensity, self.formula, query.ion.adduct, peaks
+        )
+        self.pool = Pool(model, self.formula, self.fingerprint, self.prefixes)
+        self.near_misses: list[Chem.Mol] = []
+        self.samples = self.matching_samples = 0
+
+    def sample(self) -> None:
+        lengths = self.constraints.possible_lengths(self._lengths(self.budget.samples))
+        self._denoise(blank_sequences(lengths), "diffusion")
+
+    def consider(self, listings: Iterable[Listed]) -> None:
+        self.pool.add_listed(listings, self.budget.listed, self.watch)
+
+    def repair(self) -> None:
+        """Bring the nearest misses to the formula. If the pool stays empty, build on one atom."""
+        for starts in self.near_misses, [Chem.MolFromSmiles("C")]:
+            if starts is self.near_misses or not self.pool:
+                repaired = edits.repair_nearest(starts, self.formula, _REPAIRED, self.rng)
+                self.pool.add_best(repaired, "repair", _REPAIRED)
+
+    def simulate(self) -> None:
+        waiting = [proposal for proposal in self.ranked() if not proposal.is_simulated]
+        self.simulator.simulate(waiting[: self.budget.simulated])
+
+    def remask(self) -> None:
+        """Mask what is most doubtful in the best candidates, and denoise them again."""
+        if copies := self._masked_copies():
+            self._denoise(padded(copies).repeat(_PLACES, axis=0), "refinement")
+
+    def edit(self) -> None:
+        """Try the neighbours of the best candidates whose turn has not come yet."""
+        groups, found = self.model.habits.groups if self.model.habits else {}, []
+        for parent in [p for p in self.ranked() if not p.is_edited][: self.budget.edited]:
+            if self.watch.is_late():
+                break
+            parent.is_edited = True
+            found += edits.neighbours(
+                parent.molecule,
+                self.budget.focus * self._doubt(parent),
+                groups,
+                self.budget.edits,
+                self.rng,
+            )
+        self.pool.add_best(found, "edit", self.budget.admitted)
+
+    def scores(self) -> Floats:
+        """For each proposal, the log of its share of the probability."""
+        return log_softmax(self.pool.features() @ scoring.as_vector(self.model.weights))
+
+    def ranked(self) -> list[Proposal]:
+        proposals = list(self.pool)
+        return [proposals[i] for i in np.argsort(-self.scores(), kind="stable")]
+
+    def final_scores(self) -> Iterable[tuple[Proposal, float]]:
+        """With the chance of the formula and, if calibrated, that of having found the truth."""
+        calibration, scores = self.model.calibration, self.scores()
+        if self.is_calibrated and calibration and self.pool:
+            scores = calibration.log_confidences(
+                self.pool.features(), lambda best: self.signs(list(self.pool)[best])
+            )
+        return zip(
+            self.pool, (scores + math.log(self.hypothesis.probability)).tolist(), strict=True
+        )
+
+    def signs(self, proposal: Proposal) -> Floats:
+        """What `Odds` weighs, if this proposal is the best."""
+        bits, p = molecules.fingerprint(proposal.molecule), self.fingerprint
+        agreement = p[bits].sum() / (bits.sum() + p[~bits].sum())
+        fits = proposal.evidence.features if proposal.evidence else (0, 0)
+        return np.array([1, proposal.likelihood, *fits, agreement, math.log(self.assigned + 0.02)])
+
+    def _lengths(self, count: int) -> Ints:
+        lengths = self.model.length.draw(self.formula, count, self.rng)
+        return lengths.clip(self.formula.heavy_atoms + 2, self.model.manifest.denoiser.max_length)
+
+    def _doubt(self, parent: Proposal) -> Floats:
+        return blame.doubt(parent.molecule, self.fingerprint, parent.evidence)
+
+    def _masked_copies(self) -> list[list[int]]:
+        parents, copies = self.ranked()[: self.budget.kept], []
+        self.simulator.simulate(parents)
+        for parent in parents:
+            ids = self.vocabulary.spell(parent.smiles)
+            chances = remasking.token_chances(
+                parent.smiles, self._mask_chances(parent), self.vocabulary
+            )
+            copies += [self._masked(ids, chances) for _ in range(self.budget.variants)]
+        return [ids for ids in copies if len(ids) <= self.model.manifest.denoiser.max_length]
+
+    def _mask_chances(self, parent: Proposal) -> Floats:
+        return np.asarray(np.exp(self.budget.focus * self._doubt(parent)))
+
+    def _masked(self, ids: list[int], chances: Floats) -> list[int]:
+        return remasking.mask_span(ids, chances, self.formula.heavy_atoms, self.rng)
+
+    def _denoise(self, templates: Ints, source: str) -> None:
+        samples = sample_constrained(
+            self.prefixes, self.constraints, templates, self.budget.randomness, self.rng
+        )
+        matches = []
+        for sample in samples:
+            text = self.vocabulary.decode(sample.ids)
+            molecule = decode_strictly(text)
+            if molecule and molecules.formula_of(molecule) == self.formula:
+                matches.append((molecule, sample.likelihood))
+            elif source == "diffusion":
+                self.near_misses += filter(None, [molecule or decode_leniently(text)])
+        self.samples += len(templates)
+        self.matching_samples += len(matches)
+        self.pool.add_samples(matches, source)

@@ -1,0 +1,49 @@
+import numpy as np
+import pytest
+
+from frigid import Elucidator, Spectrum
+from frigid.arrays import log_softmax, sigmoid
+from frigid.cli import main
+from frigid.evaluation.calibration import Observed, fit
+from frigid.evaluation.metrics import calibration_error
+from frigid.search.scoring import Odds, Weights, as_vector
+from samples import PARACETAMOL, SIMPLE, invented_spectrum, mgf
+
+
+def test_fitted_confidences_come_true_as_often_as_they_say():
+    rng, weights = np.random.default_rng(0), 1.5 * as_vector(Weights())
+    odds, observed = rng.normal(size=len(as_vector(Odds()))), []
+    for i in range(1500):
+        features, signs = rng.normal(size=(6, len(weights))) / weights, rng.normal(size=len(odds))
+        features[:, -1] = 0
+        truth = rng.choice(6, p=np.exp(log_softmax(features @ weights)))
+        is_true = (np.arange(6) == truth) & (rng.random() < sigmoid(signs @ odds))
+        observed.append(Observed(str(i), features, np.tile(signs, (6, 1)), is_true))
+    fitted = fit(observed[:500], {})
+    assert as_vector(fitted.weights)[:-1] == pytest.approx(weights[:-1], rel=0.3)
+    assert fitted.weights.listed == Weights().listed
+    chances = np.exp(
+        [fitted.log_confidences(o.features, o.signs.__getitem__) for o in observed[500:]]
+    )
+    hits = [o.is_true[row.argmax()] for o, row in zip(observed[500:], chances, strict=True)]
+    assert calibration_error(chances.max(axis=1), np.array(hits)) < 0.05
+
+
+def test_only_a_calibrated_bundle_reports_confidence(tiny_bundle, tmp_path):
+    labelled, target = tmp_path / "labelled.mgf", tmp_path / "calibrated"
+    small = sorted(SIMPLE, key=len)[:32]
+    labelled.write_text("".join(mgf(invented_spectrum(s), SMILES=s) for s in small))
+    command = ["calibrate", str(labelled), "--preset", "fast", "--bundle", str(tiny_bundle)]
+    assert main([*command, "-o", str(target)]) == 0
+    spectrum = Spectrum(**invented_spectrum("CCOCCO"))
+    with Elucidator(tiny_bundle) as before, Elucidator(target) as after:
+        assert before.generate(spectrum, preset="fast").candidates[0].confidence is None
+        assert 0 < after.generate(spectrum, preset="fast").candidates[0].confidence < 1
+        assert after.generate(spectrum, preset="paper").candidates[0].confidence is None
+
+
+def test_too_few_compounds_are_refused(tmp_path, capsys):
+    (tmp_path / "few.mgf").write_text(mgf(PARACETAMOL, SMILES="CC(=O)Nc1ccc(O)cc1"))
+    assert main(["calibrate", str(tmp_path / "few.mgf"), "-o", str(tmp_path / "out")]) == 1
+    assert "at least 30" in capsys.readouterr().err
+    assert not (tmp_path / "out").exists()
