@@ -1,5 +1,7 @@
 """FRIGID for the lab: a tandem mass spectrum in, ranked structures out."""
 
+from typing import TYPE_CHECKING
+
 from frigid.elucidator import Elucidator
 from frigid.errors import (
     BackendError,
@@ -21,9 +23,11 @@ from frigid.result import (
     Simulation,
     Status,
 )
-from frigid.service.client import Client
-from frigid.service.tls import Tls
 from frigid.spectrum import Spectrum, Unreadable
+
+if TYPE_CHECKING:
+    from frigid.service.client import Client
+    from frigid.service.tls import Tls
 
 __all__ = [
     "BackendError",
@@ -48,3 +52,12 @@ __all__ = [
     "Unreadable",
     "read_spectra",
 ]
+
+
+def __getattr__(name: str) -> object:
+    """gRPC would add a third to the time of `import frigid`."""
+    if name not in ("Client", "Tls"):
+        raise AttributeError(f"module 'frigid' has no attribute {name!r}")
+    from frigid.service import client
+
+    return getattr(client, name)

@@ -13,7 +13,7 @@ from frigid.backends import BACKENDS, PRECISIONS
 from frigid.chemistry.molecules import parse_smiles
 from frigid.elucidator import Elucidator
 from frigid.errors import InputError
-from frigid.evaluation.tasks import Case
+from frigid.evaluation.cases import Case
 from frigid.formats import read_records
 from frigid.options import PRESETS, Options
 

@@ -10,7 +10,6 @@ from pathlib import Path
 
 from frigid.cli import common
 from frigid.service import DEFAULT_ADDRESS, DEFAULT_QUEUE
-from frigid.service.tls import Tls
 
 log = logging.getLogger("frigid.service")
 
@@ -46,6 +45,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> None:
     from frigid.service import monitoring, server  # Other commands start sooner without them.
+    from frigid.service.tls import Tls
 
     stop = threading.Event()
     for number in (signal.SIGINT, signal.SIGTERM):

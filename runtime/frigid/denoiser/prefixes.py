@@ -7,6 +7,7 @@ from frigid.denoiser.network import Conditioned, blank_sequences, log_probabilit
 from frigid.denoiser.vocabulary import PAD
 
 UNLIKELIEST = -12.0  # No token is taken to have a lower log-probability.
+_MOST_KEPT = 50_000  # from one walk to the next, so that many rounds take no more memory
 
 
 class Prefixes:
@@ -31,6 +32,8 @@ class Prefixes:
 
         The same sequences must have been asked about at every earlier position.
         """
+        if position == 1 and len(self._entries) > _MOST_KEPT:
+            self._entries.clear()
         known = len(self._entries)
         entries = self._find(sequences, position)
         distinct, first = np.unique(entries, return_index=True)

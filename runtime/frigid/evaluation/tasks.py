@@ -2,7 +2,7 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict, dataclass, field
 from statistics import fmean
 from typing import Any, TypeVar
@@ -15,6 +15,7 @@ from frigid.chemistry import molecules
 from frigid.elucidator import Elucidator
 from frigid.errors import InputError
 from frigid.evaluation import metrics
+from frigid.evaluation.cases import Case, groups
 from frigid.options import Acquisition, Options
 from frigid.result import Status
 from frigid.spectrum import Spectrum, Unreadable, readable
@@ -25,18 +26,13 @@ _NOISE_PPM = 2.0  # Libraries' precursors are mostly calculated, which would giv
 
 
 @dataclass(frozen=True)
-class Case:
-    spectrum: Spectrum | Unreadable  # all that inference is shown
-    truth: Chem.Mol
-
-
-@dataclass(frozen=True)
 class Trial:
     model: Elucidator
     cases: list[Case]
     options: Options
     with_mces: bool
     progress: Callable[[Iterable[Any], int], Iterable[Any]]
+    trained_on: Sequence[Chem.Mol] = ()
 
     def timed(self, answers: Iterable[T]) -> tuple[list[T], float]:
         start = time.perf_counter()
@@ -49,6 +45,7 @@ class Outcome:
     refused: int
     seconds: float
     figures: dict[str, float] = field(default_factory=dict)  # of all the spectra together
+    groups: dict[str, list[int]] = field(default_factory=dict)  # the rows of each
 
 
 def structures(trial: Trial) -> Outcome:
@@ -72,7 +69,7 @@ def structures(trial: Trial) -> Outcome:
         {"Calibration error": metrics.calibration_error(*np.array(firsts).T)} if firsts else {}
     )
     refused = sum(result.status == Status.REFUSED for result in results)
-    return Outcome(rows, refused, seconds, figures)
+    return Outcome(rows, refused, seconds, figures, groups(trial.cases, trial.trained_on))
 
 
 def formulas(trial: Trial) -> Outcome:

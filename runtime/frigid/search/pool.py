@@ -20,7 +20,7 @@ from frigid.search.evidence import Evidence, Measured, gather_evidence
 from frigid.search.samples import decode_strictly
 from frigid.watch import Watch
 
-_SIMULATED_AT_ONCE = 8  # between two looks at the clock
+_SIMULATED_AT_ONCE, _JUDGED_AT_ONCE = 8, 128  # between two looks at the clock
 
 
 @dataclass(eq=False)
@@ -108,10 +108,10 @@ class Pool:
                 proposal.likelihood = likelihood
         self._proposals |= new
 
-    def add_listed(self, listings: Iterable[Listed], most: int, watch: Watch) -> None:
+    def add_listed(self, listings: Iterable[Listed], most: int) -> None:
         known: dict[str, tuple[Chem.Mol, list[Listed]]] = {}
         for listing in listings:
-            watch.check()
+            self._prefixes.model.watch.check()
             if (molecule := molecules.parse_smiles(listing.smiles)) is not None:
                 known.setdefault(Chem.MolToSmiles(molecule), (molecule, []))[1].append(listing)
         self.add_best([molecule for molecule, _ in known.values()], "library", most)
@@ -127,7 +127,12 @@ class Pool:
         return np.array(rows).reshape(len(self), len(scoring.Weights.__struct_fields__))
 
     def _quick(self, found: Sequence[Chem.Mol]) -> Floats:
-        return scoring.quick_features(found, self._odds, self._model.habits)
+        parts = []
+        for start in range(0, len(found) or 1, _JUDGED_AT_ONCE):
+            self._prefixes.model.watch.check()
+            part = found[start : start + _JUDGED_AT_ONCE]
+            parts.append(scoring.quick_features(part, self._odds, self._model.habits))
+        return np.concatenate(parts)
 
     def _is_isomer(self, smiles: str) -> bool:
         molecule = decode_strictly(smiles)

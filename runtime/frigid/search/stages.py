@@ -66,7 +66,7 @@ class Search:
         self._denoise(blank_sequences(lengths), "diffusion")
 
     def consider(self, listings: Iterable[Listed]) -> None:
-        self.pool.add_listed(listings, self.budget.listed, self.watch)
+        self.pool.add_listed(listings, self.budget.listed)
 
     def repair(self) -> None:
         """Bring the nearest misses to the formula. If the pool stays empty, build on one atom."""
@@ -89,7 +89,7 @@ class Search:
         groups, found = self.model.habits.groups if self.model.habits else {}, []
         for parent in [p for p in self.ranked() if not p.is_edited][: self.budget.edited]:
             if self.watch.is_late():
-                break
+                return
             parent.is_edited = True
             found += edits.neighbours(
                 parent.molecule,

@@ -76,7 +76,10 @@ def test_mistakes_end_in_a_message(arguments, cause, capsys):
 
 
 def test_evaluate_counts_a_refusal_as_a_miss(run, capsys):
-    assert main(["evaluate", str(run)]) == 0
+    run.with_suffix(".smi").write_text("CCO\nCC(=O)Nc1ccc(O)cc1")
+    assert main(["evaluate", str(run), "--trained-on", str(run.with_suffix(".smi"))]) == 0
     report = " ".join(capsys.readouterr().out.split())
     assert "2 spectra, 1 refused" in report
     assert "Top-10 accuracy 50.0 % (9.5 to 90.5)" in report
+    assert "Positive ions top-1 100.0 %, top-10 100.0 % of 1" in report
+    assert "Nearest known from 0.7 top-1 50.0 %" in report
