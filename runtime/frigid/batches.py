@@ -29,8 +29,10 @@ def in_order(answer: Callable[[T], U_co], queries: Iterable[T], workers: int) ->
     pool = ThreadPoolExecutor(workers, "frigid-query")
     try:
         yield from as_submitted(lambda query: pool.submit(answer, query), queries, _AHEAD * workers)
+        pool.shutdown()
     finally:
-        pool.shutdown(cancel_futures=True)
+        # After Ctrl-C, searches are not waited for here. Closing the model cancels them.
+        pool.shutdown(wait=False, cancel_futures=True)
 
 
 def as_submitted(

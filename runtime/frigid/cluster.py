@@ -18,6 +18,7 @@ from frigid.errors import ServiceError
 from frigid.result import Info, Result
 from frigid.spectrum import Spectrum, Unreadable
 from frigid.verbs import Spectra
+from frigid.watch import Controls
 
 _AHEAD = 2000  # spectra that are submitted and not yet written
 _CONNECT_SECONDS = 10
@@ -61,6 +62,7 @@ class Cluster:
         return self._info
 
     def generate_many(self, spectra: Spectra, **options: Any) -> Iterator[Result]:
+        Controls(options.get("time_limit"))  # A bad one is refused here, and not on each spectrum.
         job = partial(_generate, self._setup, self.info(), options)
 
         def submit(query: Spectrum | Unreadable) -> _Pending:

@@ -5,7 +5,8 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import asdict
-from itertools import chain, islice, tee
+from functools import partial
+from itertools import islice, tee
 from pathlib import Path
 
 from frigid.cli import common
@@ -14,8 +15,6 @@ from frigid.errors import InputError
 from frigid.formats import read_records, report
 from frigid.formats.results import FORMATS
 from frigid.result import Info, Result, Status
-from frigid.spectrum import Spectrum, Unreadable
-from frigid.watch import Controls
 
 _COUNTED_BYTES = 5_000_000  # Larger files are not read twice for the sake of a progress bar.
 _FORMATS = (*FORMATS, "html")
@@ -44,37 +43,29 @@ def run(
     also_read: Sequence[Path] = (),
 ) -> None:
     files, options = arguments.files, asdict(common.options_from(arguments))
-    options["time_limit"] = Controls(arguments.time_limit).time_limit
+    options["time_limit"] = arguments.time_limit
     counts = [_count(path) for path in files]
     default = "table" if sys.stdout.isatty() and not arguments.output else "tsv"
     chosen = common.output_format(arguments, _FORMATS, default)
     provenance, inputs = _provenance(info, options), [*files, *also_read]
     stamps = [(str(p.resolve()), p.stat().st_size, p.stat().st_mtime_ns) for p in inputs]
     identity = repr((name, chosen, provenance, stamps))
+    verb((), **options)  # Bad arguments stop the run before any file is touched.
 
-    def records(done: int) -> Iterator[tuple[Path, Spectrum | Unreadable]]:
-        found = ((path, record) for path in files for record in read_records(path))
-        return ((path, record.spectrum()) for path, record in islice(found, done, None))
-
-    # The verb checks its arguments now. It reads no query until the output says where to resume.
-    start: list[int] = []
-    sources, queries = tee(chain.from_iterable(map(records, start)))
-    results = verb((query for _, query in queries), **options)
     with open_output(arguments.output, arguments.force, inputs, identity) as output:
         if not output.progress.size:
             output.write(report.header() if chosen == "html" else FORMATS[chosen].header)
-        start.append(done := output.tally.total())
-        if done:
+        if done := output.tally.total():
             print(f"Resuming after {done} results", file=sys.stderr)
+        records = islice(((path, r) for path in files for r in read_records(path)), done, None)
+        sources, queries = tee((path, record.spectrum()) for path, record in records)
+        results = verb((query for _, query in queries), **options)
         with common.progress(results, sum(counts) - done if all(counts) else None) as bar:
             for result, (path, query) in zip(bar, sources, strict=False):
-                about = provenance | {"file": path.name}
-                is_page = chosen == "html"
-                text = (
-                    report.body(result, about, query)
-                    if is_page
-                    else FORMATS[chosen].body(result, about)
+                body = (
+                    partial(report.body, query=query) if chosen == "html" else FORMATS[chosen].body
                 )
+                text = body(result, provenance | {"file": path.name})
                 with bar.external_write_mode():  # The bar steps aside for the rows.
                     output.write(text, result.status)
     tally = (f"{output.tally[status]} {_LABELS.get(status, status)}" for status in Status)

@@ -2,11 +2,13 @@
 
 from argparse import ArgumentParser, Namespace
 from functools import partial
+from itertools import islice
 from pathlib import Path
 
 from frigid.cli import batch, common
 from frigid.formats.structures import read_structures
 from frigid.options import MAX_TOP_K
+from frigid.verbs import MAX_CANDIDATES
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -17,6 +19,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
+    candidates = list(islice(read_structures(arguments.candidates), MAX_CANDIDATES + 1))
     with common.open_model(arguments) as model:
-        verb = partial(model.rank_many, candidates=read_structures(arguments.candidates))
+        verb = partial(model.rank_many, candidates=candidates)
         batch.run(arguments, "rank", verb, model.info(), [arguments.candidates])

@@ -20,11 +20,11 @@ _SUREST = 1e-3  # No bit is taken to be nearer to 0 or 1 than this.
 class Weights(Settings, frozen=True):
     """Of a candidate's features. The defaults are the starter's, rounded."""
 
-    fingerprint: float = 0.055  # MIST's log-odds, summed over its bits
-    familiarity: float = 0.16  # of its atom environments
-    likelihood: float = 0.27  # the log of how often the denoiser would sample it
-    similarity: float = 9.5
-    explained: float = 2.2
+    fingerprint: float = 0.07  # MIST's log-odds, summed over its bits
+    familiarity: float = 0.11  # of its atom environments
+    likelihood: float = 0.31  # the log of how often the denoiser would sample it
+    similarity: float = 3.6
+    explained: float = 2.6
     listed: float = 4.0  # whether the user's library has it
 
 

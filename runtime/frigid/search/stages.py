@@ -71,9 +71,10 @@ class Search:
     def repair(self) -> None:
         """Bring the nearest misses to the formula. If the pool stays empty, build on one atom."""
         for starts in self.near_misses, [Chem.MolFromSmiles("C")]:
-            if starts is self.near_misses or not self.pool:
-                repaired = edits.repair_nearest(starts, self.formula, _REPAIRED, self.rng)
-                self.pool.add_best(repaired, "repair", _REPAIRED)
+            repaired = edits.repair_nearest(starts, self.formula, _REPAIRED, self.rng)
+            self.pool.add_best(repaired, "repair", _REPAIRED)
+            if self.pool:
+                break
 
     def simulate(self) -> None:
         waiting = [proposal for proposal in self.ranked() if not proposal.is_simulated]
