@@ -34,7 +34,7 @@ class Preset:
     edits: int = 0  # each in at most so many ways,
     admitted: int = 0  # of which the best so many join the pool;
     simulated: int = 0  # and so many more are simulated.
-    listed: int = 64  # The most isomers that a library adds
+    listed: int = 48  # The most isomers that a library adds, all of them simulated
     randomness: float = 0.3
     focus: float = 1.5  # of masks and edits on doubtful atoms; 0 places them at random
     published: bool = False  # the authors' sampler, repair, blame and ranking in place of ours
@@ -56,9 +56,13 @@ class Preset:
 
 
 PRESETS = {
-    "fast": Preset(32, 1, kept=0, variants=4, edited=2, edits=150, admitted=12, simulated=6),
+    "fast": Preset(
+        32, 1, kept=0, variants=4, edited=2, edits=150, admitted=12, simulated=6, listed=16
+    ),
     "standard": Preset(64, 4, kept=3, variants=3, edited=3, edits=250, admitted=20, simulated=10),
-    "thorough": Preset(256, 10, kept=4, variants=4, edited=4, edits=400, admitted=32, simulated=16),
+    "thorough": Preset(
+        256, 10, kept=4, variants=4, edited=4, edits=400, admitted=32, simulated=16, listed=128
+    ),
     "paper": Preset(128, 0, kept=8, variants=12, randomness=10.0, published=True),
 }
 

@@ -63,12 +63,11 @@ def rank(
     model: Model, spectrum: Spectrum, candidates: Sequence[Listed], options: Options, watch: Watch
 ) -> Result:
     isomers, note = hypotheses.of_candidates(model, spectrum, candidates, options)
-    budget = replace(options.budget, listed=MAX_TOP_K, simulated=MAX_TOP_K, published=False)
+    budget = replace(options.budget, listed=MAX_TOP_K, published=False)
     rng, searches = np.random.default_rng(options.seed), []
     for formula, listings in isomers.items():
         search = Search(model, spectrum, formula, budget, rng, watch, is_open=False)
         search.consider(listings)
-        search.simulate()
         searches.append(search)
     result = report(spectrum, list(isomers), searches, options.top_k)
     return replace(result, message="; ".join(filter(None, (result.message, note))))

@@ -1,12 +1,14 @@
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from frigid import Elucidator, Spectrum
 from frigid.arrays import log_softmax, sigmoid
 from frigid.cli import main
 from frigid.evaluation.calibration import Observed, fit
 from frigid.evaluation.metrics import calibration_error
-from frigid.search.scoring import Odds, Weights, as_vector
+from frigid.search.scoring import Odds, Weights, as_vector, log_chances
 from samples import PARACETAMOL, SIMPLE, invented_spectrum, mgf
 
 
@@ -15,18 +17,31 @@ def test_fitted_confidences_come_true_as_often_as_they_say():
     odds, observed = rng.normal(size=len(as_vector(Odds()))), []
     for i in range(1500):
         features, signs = rng.normal(size=(6, len(weights))) / weights, rng.normal(size=len(odds))
-        features[:, -1] = 0
         truth = rng.choice(6, p=np.exp(log_softmax(features @ weights)))
         is_true = (np.arange(6) == truth) & (rng.random() < sigmoid(signs @ odds))
         observed.append(Observed(str(i), features, np.tile(signs, (6, 1)), is_true))
     fitted = fit(observed[:500], {})
-    assert as_vector(fitted.weights)[:-1] == pytest.approx(weights[:-1], rel=0.3)
-    assert fitted.weights.listed == Weights().listed
-    chances = np.exp(
-        [fitted.log_confidences(o.features, o.signs.__getitem__) for o in observed[500:]]
-    )
+    assert as_vector(fitted.weights) == pytest.approx(weights, rel=0.3)
+
+    def confidences(one):
+        found_odds = one.signs @ as_vector(fitted.odds)
+        return np.exp(log_chances(one.features, np.zeros(6, bool), fitted.weights, found_odds.item))
+
+    chances = np.array(list(map(confidences, observed[500:])))
     hits = [o.is_true[row.argmax()] for o, row in zip(observed[500:], chances, strict=True)]
     assert calibration_error(chances.max(axis=1), np.array(hits)) < 0.05
+
+
+@given(
+    st.lists(st.booleans(), min_size=1, max_size=6),
+    st.sampled_from([-3, 2, np.inf]),
+    st.integers(0, 99),
+)
+def test_chances_never_add_up_to_more_than_one(is_listed, odds, seed):
+    features = np.random.default_rng(seed).normal(0, 3, (len(is_listed), len(as_vector(Weights()))))
+    total = np.exp(log_chances(features, np.array(is_listed), Weights(), lambda _: odds)).sum()
+    assert 0 < total <= 1 + 1e-9
+    assert odds < np.inf or all(is_listed) or total == pytest.approx(1)
 
 
 def test_only_a_calibrated_bundle_reports_confidence(tiny_bundle, tmp_path):

@@ -90,7 +90,8 @@ class Pool:
 
     def add_best(self, found: Sequence[Chem.Mol], source: str, most: int) -> None:
         """The new isomers that look best without a network. Only they cost the denoiser a pass."""
-        quick, weights = self._quick(found), scoring.as_vector(self._model.weights)
+        chosen = scoring.AMONG_LISTED if source == "library" else self._model.weights
+        quick, weights = self._quick(found), scoring.as_vector(chosen)
         new: dict[str, Proposal] = {}
         for i in np.argsort(-quick @ weights[: quick.shape[1]], kind="stable").tolist():
             if len(new) == most:
@@ -123,7 +124,7 @@ class Pool:
         """[proposals, weights]. One that was not simulated is taken to do as well as most."""
         fits = {p: p.evidence.features for p in self if p.evidence}
         usual = np.median(list(fits.values()), axis=0) if fits else (0, 0)
-        rows = [(*p.quick, p.likelihood, *fits.get(p, usual), bool(p.listings)) for p in self]
+        rows = [(*p.quick, p.likelihood, *fits.get(p, usual)) for p in self]
         return np.array(rows).reshape(len(self), len(scoring.Weights.__struct_fields__))
 
     def _quick(self, found: Sequence[Chem.Mol]) -> Floats:

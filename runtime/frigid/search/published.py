@@ -12,6 +12,7 @@ from frigid.arrays import Floats, Ints
 from frigid.chemistry import molecules
 from frigid.denoiser.network import Conditioned, blank_sequences, padded
 from frigid.denoiser.vocabulary import MASK, PAD
+from frigid.formats.structures import Listed
 from frigid.search import blame, remasking
 from frigid.search.pool import Proposal
 from frigid.search.samples import Sample, decode_leniently
@@ -24,6 +25,9 @@ _MASK_CHANCE = 0.75  # of the worst atom
 class PublishedSearch(Search):
     def sample(self) -> None:
         self._denoise(blank_sequences(self._lengths(self.budget.samples)), "diffusion")
+
+    def consider(self, listings: Iterable[Listed]) -> None:
+        self.pool.add_listed(listings, self.budget.listed)
 
     def repair(self) -> None:
         """Its decoding is lenient, and it mends no formula."""

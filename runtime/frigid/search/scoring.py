@@ -9,7 +9,7 @@ import msgspec
 import numpy as np
 from rdkit import Chem
 
-from frigid.arrays import Floats, log_softmax
+from frigid.arrays import Bools, Floats, log_softmax
 from frigid.chemistry import molecules
 from frigid.search.habits import Habits
 from frigid.settings import Settings
@@ -22,10 +22,17 @@ class Weights(Settings, frozen=True):
 
     fingerprint: float = 0.07  # MIST's log-odds, summed over its bits
     familiarity: float = 0.11  # of its atom environments
-    likelihood: float = 0.31  # the log of how often the denoiser would sample it
-    similarity: float = 3.6
-    explained: float = 2.6
-    listed: float = 4.0  # whether the user's library has it
+    likelihood: float = 0.32  # the log of how often the denoiser would sample it
+    similarity: float = 3.0
+    explained: float = 2.8
+
+
+# Among known structures, being plausible says little. These too were fitted on the validation fold,
+# as were the log-odds that a library holds the truth, for one that does so four times in five.
+AMONG_LISTED = Weights(
+    fingerprint=0.04, familiarity=0, likelihood=0.05, similarity=4.9, explained=0.55
+)
+_LISTED_ODDS, _LISTED_SLOPE, _WIDEST_LEAD = 1.75, 0.12, 20
 
 
 class Odds(Settings, frozen=True):
@@ -49,12 +56,26 @@ class Calibration(Settings, frozen=True):
     def load(cls, path: Path) -> Self:
         return msgspec.json.decode(path.read_bytes(), type=cls)
 
-    def log_confidences(self, features: Floats, signs: Callable[[int], Floats]) -> Floats:
-        """The candidates have one rival, all that was not found. No library changes that."""
-        scores = features @ as_vector(self.weights)
-        unaided = features @ as_vector(msgspec.structs.replace(self.weights, listed=0))
-        missed = np.logaddexp.reduce(unaided) - signs(int(unaided.argmax())) @ as_vector(self.odds)
-        return log_softmax(np.append(scores, missed))[:-1]
+
+def log_chances(
+    features: Floats,  # [candidates, weights]
+    is_listed: Bools,
+    weights: Weights,
+    found_odds: Callable[[int], float],  # that the truth is among them, given which is best
+) -> Floats:
+    """Either the library holds the truth, or the others compete with all that was not found."""
+    scores = features @ as_vector(weights)
+    missed = np.logaddexp.reduce(scores) - found_odds(int(scores.argmax()))
+    others = np.append(scores[~is_listed], missed)
+    chances = np.empty(len(scores))
+    if not is_listed.all():
+        chances[~is_listed] = log_softmax(others)[:-1]
+    if is_listed.any():
+        lead = np.logaddexp.reduce(scores[is_listed]) - np.logaddexp.reduce(others)
+        odds = _LISTED_ODDS + _LISTED_SLOPE * np.clip(lead, -_WIDEST_LEAD, _WIDEST_LEAD)
+        chances[is_listed] = odds + log_softmax(features[is_listed] @ as_vector(AMONG_LISTED))
+        chances -= np.logaddexp(0, odds)
+    return chances
 
 
 def as_vector(weights: Settings) -> Floats:

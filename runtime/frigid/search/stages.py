@@ -7,7 +7,7 @@ import numpy as np
 from rdkit import Chem
 
 from frigid import edits
-from frigid.arrays import Floats, Ints, log_softmax
+from frigid.arrays import Floats, Ints
 from frigid.chemistry import molecules
 from frigid.denoiser.network import blank_sequences, padded
 from frigid.denoiser.prefixes import Prefixes
@@ -67,6 +67,7 @@ class Search:
 
     def consider(self, listings: Iterable[Listed]) -> None:
         self.pool.add_listed(listings, self.budget.listed)
+        self.simulator.simulate([p for p in self.ranked() if p.listings][: self.budget.listed])
 
     def repair(self) -> None:
         """Bring the nearest misses to the formula. If the pool stays empty, build on one atom."""
@@ -102,23 +103,29 @@ class Search:
         self.pool.add_best(found, "edit", self.budget.admitted)
 
     def scores(self) -> Floats:
-        """For each proposal, the log of its share of the probability."""
-        return log_softmax(self.pool.features() @ scoring.as_vector(self.model.weights))
+        """For each proposal, the log of its chance of being the truth, given the formula.
+
+        Without a calibration, the truth is taken to be in the pool.
+        """
+        proposals, calibration = list(self.pool), self.model.calibration
+
+        def found_odds(best: int) -> float:
+            if not (calibration and self.is_calibrated):
+                return math.inf
+            return float(self.signs(proposals[best]) @ scoring.as_vector(calibration.odds))
+
+        if not proposals:
+            return np.empty(0)
+        is_listed = np.array([bool(proposal.listings) for proposal in proposals])
+        return scoring.log_chances(self.pool.features(), is_listed, self.model.weights, found_odds)
 
     def ranked(self) -> list[Proposal]:
         proposals = list(self.pool)
         return [proposals[i] for i in np.argsort(-self.scores(), kind="stable")]
 
     def final_scores(self) -> Iterable[tuple[Proposal, float]]:
-        """With the chance of the formula and, if calibrated, that of having found the truth."""
-        calibration, scores = self.model.calibration, self.scores()
-        if self.is_calibrated and calibration and self.pool:
-            scores = calibration.log_confidences(
-                self.pool.features(), lambda best: self.signs(list(self.pool)[best])
-            )
-        return zip(
-            self.pool, (scores + math.log(self.hypothesis.probability)).tolist(), strict=True
-        )
+        scores = self.scores() + math.log(self.hypothesis.probability)
+        return zip(self.pool, scores.tolist(), strict=True)
 
     def signs(self, proposal: Proposal) -> Floats:
         """What `Odds` weighs, if this proposal is the best."""
