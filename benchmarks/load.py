@@ -61,7 +61,7 @@ def started() -> Iterator[Server]:
         lines = iter(process.stderr or ())
         server = Server(next(lines).split()[-1], psutil.Process(process.pid), [])
         arrivals = ((time.perf_counter(), json.loads(line)) for line in lines)
-        reader = threading.Thread(target=lambda: [server.log.append(line) for line in arrivals])
+        reader = threading.Thread(target=server.log.extend, args=[arrivals])
         reader.start()
         try:
             yield server
@@ -136,7 +136,7 @@ def overload(server: Server, spectrum: Spectrum) -> None:
             spent = []
             for _ in range(100):
                 start = time.perf_counter()
-                assert ask().code().name == name
+                assert ask().code().name == name  # type: ignore[no-untyped-call]
                 spent.append(time.perf_counter() - start)
             show("Refusal under overload" if name != "OK" else "Health under overload", spent)
         for call in held:

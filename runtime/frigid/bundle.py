@@ -115,7 +115,8 @@ def writing(target: Path) -> Iterator[Path]:
 def seal(folder: Path, fields: dict[str, Any]) -> None:
     """Write the manifest, with the checksum of everything in the folder."""
     files = {path.name: checksum(path) for path in sorted(folder.iterdir())}
-    manifest = Manifest(**dict(fields, format=FORMAT, files=files))
+    values: dict[str, Any] = {"format": FORMAT, "files": files}
+    manifest = Manifest(**fields | values)
     (folder / MANIFEST).write_bytes(msgspec.json.format(msgspec.json.encode(manifest)) + b"\n")
 
 

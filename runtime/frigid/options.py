@@ -57,11 +57,11 @@ class Preset:
 
 PRESETS = {
     "fast": Preset(
-        32, 1, kept=0, variants=4, edited=2, edits=150, admitted=12, simulated=6, listed=16
+        24, 1, kept=0, variants=3, edited=2, edits=120, admitted=10, simulated=5, listed=16
     ),
     "standard": Preset(64, 4, kept=3, variants=3, edited=3, edits=250, admitted=20, simulated=10),
     "thorough": Preset(
-        256, 10, kept=4, variants=4, edited=4, edits=400, admitted=32, simulated=16, listed=128
+        256, 4, kept=5, variants=3, edited=6, edits=400, admitted=40, simulated=20, listed=128
     ),
     "paper": Preset(128, 0, kept=8, variants=12, randomness=10.0, published=True),
 }

@@ -97,7 +97,7 @@ def _unseen_elements(
 ) -> list[Ints]:
     """How many of a formula's elements are in no ion, in no loss, and in no familiar one."""
     held = np.stack([found > 0, found < counts[:, None]], axis=1) & is_explained[:, None, :, None]
-    in_ion, in_loss = held.any(axis=2).swapaxes(0, 1)
+    in_ion, in_loss = held[:, 0].any(axis=1), held[:, 1].any(axis=1)
     in_familiar = (held & familiar[..., None]).any(axis=(1, 2))
     is_rare = ~np.isin(elements, ("C", "H", "N", "O"))
     cases = (in_ion, is_rare), (in_loss, is_rare), (in_familiar, is_rare), (in_familiar, ~is_rare)
