@@ -3,8 +3,7 @@
 import os
 import threading
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from importlib.metadata import version
 
 from frigid import pipeline, simulating
@@ -19,6 +18,7 @@ from frigid.result import Info, Result, Simulation
 from frigid.spectrum import Spectrum
 from frigid.verbs import Verbs
 from frigid.watch import Watch
+from frigid.workers import Workers
 
 _MOST_DEFAULT_THREADS = 8  # Beyond this, Python's share is the limit.
 
@@ -48,7 +48,7 @@ class Elucidator(Verbs):
         self.manifest = self.bundle.manifest
         self._calls, self._changed, self._closing = 0, threading.Condition(), threading.Event()
         with ExitStack() as resources:
-            workers = resources.enter_context(ThreadPoolExecutor(self.threads, "frigid-network"))
+            workers = resources.enter_context(closing(Workers(self.threads)))
             self._model = Model.load(self.bundle, backend, precision, workers)
             resources.callback(self._model.backend.close)
             self.library = None if library is None else Library(library)

@@ -1,7 +1,6 @@
 """A bundle's networks and tables, loaded on a back end and tested."""
 
 import logging
-from concurrent.futures import Executor
 from contextlib import ExitStack
 from dataclasses import dataclass
 from typing import Self
@@ -23,6 +22,7 @@ from frigid.mist.network import Mist
 from frigid.search.grammar import Grammar
 from frigid.search.habits import Habits
 from frigid.search.scoring import Calibration, Weights
+from frigid.workers import Workers
 
 log = logging.getLogger(__name__)
 
@@ -42,7 +42,7 @@ class Model:
     calibration: Calibration | None
 
     @classmethod
-    def load(cls, bundle: Bundle, backend: str, precision: str, workers: Executor) -> Self:
+    def load(cls, bundle: Bundle, backend: str, precision: str, workers: Workers) -> Self:
         """On the named back end and no other or, for "auto", on the best that works."""
         *better, last = BACKENDS if backend == "auto" else [backend]
         for name in better:
@@ -58,7 +58,7 @@ class Model:
         return model
 
     @classmethod
-    def _on(cls, backend: Backend, bundle: Bundle, precision: str, workers: Executor) -> Self:
+    def _on(cls, backend: Backend, bundle: Bundle, precision: str, workers: Workers) -> Self:
         folder, manifest = bundle.folder, bundle.manifest
         graphs = _tested_graphs(backend, bundle, precision)
         tokens = msgspec.json.decode((folder / files.VOCABULARY).read_bytes(), type=list[str])

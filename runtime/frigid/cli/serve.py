@@ -1,5 +1,6 @@
 """Answer gRPC calls to frigid.v1.Frigid until interrupted."""
 
+import gc
 import logging
 import signal
 import sys
@@ -80,6 +81,7 @@ def run(arguments: Namespace) -> None:
             "backend": model.backend,
             "precision": model.precision,
         }
+        gc.freeze()  # Searching all that was loaded for garbage would stall every call.
         # Programs that asked for port 0 read it from the end of this line.
         print(f"Serving {server.NAME} on {address}", file=sys.stderr, flush=True)
         log.info("ready", extra={"fields": {"address": address} | about})

@@ -1,7 +1,6 @@
 """Running the denoiser: conditioned once for a spectrum, then stepped many times."""
 
 from collections.abc import Callable, Sequence
-from concurrent.futures import Executor
 from dataclasses import dataclass
 from typing import TypeVar
 
@@ -14,6 +13,7 @@ from frigid.chemistry.formula import Formula
 from frigid.denoiser.conditioning import active_bits
 from frigid.denoiser.vocabulary import CLS, MASK, PAD, SEP
 from frigid.watch import Watch
+from frigid.workers import Workers
 
 T = TypeVar("T")
 
@@ -24,7 +24,7 @@ class Denoiser:
     step: Graph
     settings: DenoiserSettings
     slots_per_run: int
-    workers: Executor
+    workers: Workers
 
     def condition(self, formula: Formula, probabilities: Floats, watch: Watch) -> "Conditioned":
         bits, levels = active_bits(probabilities, self.settings.thresholds)
@@ -57,7 +57,7 @@ class Conditioned:
             self.watch.check()
             return run(rows)
 
-        return list(self.denoiser.workers.map(watched, parts))
+        return self.denoiser.workers.map(watched, parts)
 
 
 def whole_sequences(

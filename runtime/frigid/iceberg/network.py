@@ -1,6 +1,6 @@
 """Running ICEBERG on many molecules and energies at once."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,7 +13,7 @@ from frigid.iceberg.molecule import MoleculeGraph
 from frigid.iceberg.settings import DEPTH, IcebergSettings
 
 Job = tuple[MoleculeGraph, Condition]
-Map = Callable[[Callable[[Any], Any], Iterable[Any]], Iterator[Any]]
+Map = Callable[[Callable[[Any], Any], Sequence[Any]], Iterable[Any]]
 
 
 @dataclass(frozen=True)

@@ -134,14 +134,9 @@ class Service(rpc.FrigidServicer):
 
 def _lane(options: Options) -> str:
     work = options.budget.work + options.top_k
-    return next(
-        (
-            lane
-            for lane, preset in (("quick", "fast"), ("usual", "standard"))
-            if work <= 2 * PRESETS[preset].work
-        ),
-        "long",
-    )
+    if work <= 2 * PRESETS["fast"].work:
+        return "quick"
+    return "usual" if work <= 1.5 * PRESETS["standard"].work else "long"
 
 
 def _response(result: Result, *, running: bool = False) -> pb.GenerateResponse:

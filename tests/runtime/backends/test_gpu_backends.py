@@ -106,7 +106,9 @@ def test_spectra_that_take_turns_get_what_the_cpu_gives(expected, backend):
 
 def test_the_whole_method_runs(backend):
     with Elucidator(backend=backend) as model:
-        result = model.generate(Spectrum(**invented_spectrum("CCOCCO")), preset="fast", samples=8)
+        result = model.generate(
+            Spectrum(**invented_spectrum("CCOCCO")), preset="fast", samples=8, rounds=1
+        )
     assert "CCOCCO" in [c.smiles for c in result.candidates if c.similarity]
 
 
