@@ -122,7 +122,9 @@ def test_the_formula_settles_a_rounded_precursor_or_missing_adduct(starter, para
 
 def test_an_answer_without_evidence_says_so(starter):
     noise = Spectrum(**PARACETAMOL | {"mz": [70.512, 152.0706], "intensity": [1, 1]})
-    assert "formula alone" in starter.generate(noise, preset="fast").message
+    result = starter.generate(noise, preset="fast")
+    assert "formula alone" in result.message
+    assert result.candidates[0].confidence < 0.1
 
 
 def test_a_closed_model_says_so(paracetamol):

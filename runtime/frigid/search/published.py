@@ -65,7 +65,8 @@ class PublishedSearch(Search):
     def _denoise(self, templates: Ints, source: str) -> None:
         samples = sample_published(self.denoiser, templates, self.budget.randomness, self.rng)
         decoded = ((decode_leniently(self.vocabulary.decode(s.ids)), s.likelihood) for s in samples)
-        found = [(molecule, likelihood) for molecule, likelihood in decoded if molecule]
+        most = self.model.manifest.max_heavy_atoms  # Engines are built for no more.
+        found = [(m, likelihood) for m, likelihood in decoded if m and m.GetNumAtoms() <= most]
         self.samples += len(templates)
         self.matching_samples += sum(molecules.formula_of(m) == self.formula for m, _ in found)
         self.pool.add_samples(found, source)
