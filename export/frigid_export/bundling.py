@@ -40,10 +40,9 @@ class Draft:
 
     @classmethod
     def copy_of(cls, base: Bundle, folder: Path) -> Self:
-        for name in base.manifest.files:
-            shutil.copyfile(base.folder / name, folder / name)
+        fields = base.copy_to(folder)
         with np.load(folder / bundle.KNOWN_ANSWERS) as answers:
-            return cls(folder, msgspec.structs.asdict(base.manifest), dict(answers))
+            return cls(folder, fields, dict(answers))
 
     def add_mist(self, mist: Mist, threshold: float) -> None:
         self._add(graphs.mist_graph(mist))

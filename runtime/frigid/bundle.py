@@ -1,6 +1,7 @@
 """A bundle: the folder that holds everything particular to one trained model."""
 
 import hashlib
+import shutil
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -82,6 +83,12 @@ class Bundle:
             if checksum(folder / name) != manifest.files.get(name):
                 raise BundleError(f"{folder / name} does not match its checksum: {_REMEDY}")
         return cls(folder, manifest)
+
+    def copy_to(self, folder: Path) -> dict[str, Any]:
+        """Copy its files. Returns the manifest's fields, for `seal` once they have been changed."""
+        for name in self.manifest.files:
+            shutil.copyfile(self.folder / name, folder / name)
+        return msgspec.structs.asdict(self.manifest)
 
     def optional(self, name: str, load: Callable[[Path], T]) -> T | None:
         return load(self.folder / name) if name in self.manifest.files else None

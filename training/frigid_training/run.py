@@ -146,8 +146,10 @@ class Run:
         """The settings of its optimisers may change on resuming."""
 
         def fixed(settings: object) -> object:
-            if not isinstance(settings, Settings) or isinstance(settings, Optimiser):
-                return None if isinstance(settings, Optimiser) else settings
+            if isinstance(settings, Optimiser):
+                return None
+            if not isinstance(settings, Settings):
+                return settings
             return {key: fixed(value) for key, value in msgspec.structs.asdict(settings).items()}
 
         return work_folder(self.folder / name, [self.recipe.seed, self.recipe.data, fixed(stage)])

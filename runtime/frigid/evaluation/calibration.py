@@ -1,6 +1,5 @@
 """Fitting the score's weights, and then the odds that a search has found the truth."""
 
-import shutil
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -87,11 +86,10 @@ def networks(manifest: bundle.Manifest) -> dict[str, str]:
 
 
 def write_calibrated(base: Bundle, calibration: Calibration, folder: Path) -> None:
-    for name in base.manifest.files:
-        shutil.copyfile(base.folder / name, folder / name)
+    fields = base.copy_to(folder)
     text = msgspec.json.format(msgspec.json.encode(calibration)) + b"\n"
     (folder / bundle.CALIBRATION).write_bytes(text)
-    bundle.seal(folder, msgspec.structs.asdict(base.manifest))
+    bundle.seal(folder, fields)
 
 
 def _queries(trial: Trial) -> Iterator[tuple[Spectrum, str]]:
