@@ -18,7 +18,7 @@ def cache(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def starter():
-    with Elucidator(backend="cpu") as model:
+    with Elucidator(backend="cpu", processes=False) as model:
         yield model
 
 

@@ -1,5 +1,7 @@
 """Molecules and spectra that the tests share."""
 
+import os
+from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
 
@@ -90,3 +92,16 @@ def write_training_data(folder):
     (folder / "spectra.mgf").write_text("".join(records))
     (folder / "structures.smi").write_text("\n".join(["smiles name", *SIMPLE, *AWKWARD]))
     return folder
+
+
+def process_id(model, watch):
+    """A job. It is here because a helper process must be able to import it."""
+    return os.getpid()
+
+
+@dataclass
+class HelperOnlyFault:
+    host: int
+
+    def __call__(self, model, watch):
+        return "done" if os.getpid() == self.host else 1 / 0

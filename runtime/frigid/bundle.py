@@ -21,13 +21,14 @@ T = TypeVar("T")
 
 FORMAT = 1
 MANIFEST = "manifest.json"
-MIST, CONDITIONER, STEP, STEP_INT8 = "mist.onnx", "conditioner.onnx", "step.onnx", "step.int8.onnx"
+MIST, CONDITIONER, STEP = "mist.onnx", "conditioner.onnx", "step.onnx"
 VOCABULARY, LEXICON, LENGTH = "vocabulary.json", "lexicon.npy", "length.npz"
 GENERATOR, INTENSITY = "generator.onnx", "intensity.onnx"
 FORMULAS, KNOWN_ANSWERS = "formulas.npz", "known-answers.npz"
 HABITS, CALIBRATION = "habits.npz", "calibration.json"
+INT8 = {name: name.replace(".onnx", ".int8.onnx") for name in (STEP, GENERATOR, INTENSITY)}
 _REQUIRED = (VOCABULARY, LEXICON, LENGTH, FORMULAS, KNOWN_ANSWERS)
-_OPTIONAL = STEP_INT8, GENERATOR, INTENSITY, HABITS, CALIBRATION
+_OPTIONAL = *INT8.values(), GENERATOR, INTENSITY, HABITS, CALIBRATION
 _REMEDY = "copy the bundle again, or make it with `make export`"
 
 
@@ -56,6 +57,9 @@ class Manifest(Settings, frozen=True, omit_defaults=True):
     @property
     def graphs(self) -> list[str]:
         return [MIST, CONDITIONER, STEP, *([GENERATOR, INTENSITY] if self.iceberg else [])]
+
+    def has_int8(self, graph: str) -> bool:
+        return INT8.get(graph) in self.files
 
     @property
     def label(self) -> str:

@@ -1,10 +1,16 @@
 """The runtime in this process."""
 
 import os
+import sys
 import threading
+import weakref
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
+from dataclasses import replace
+from functools import partial
 from importlib.metadata import version
+from pathlib import Path
+from typing import TypeVar
 
 from frigid import pipeline, simulating
 from frigid.arrays import Floats
@@ -14,13 +20,16 @@ from frigid.formats.structures import Listed
 from frigid.library import Library
 from frigid.model import Model
 from frigid.options import Acquisition, Options
+from frigid.parallel.crew import Crew, Job
 from frigid.result import Info, Result, Simulation
 from frigid.spectrum import Spectrum
 from frigid.verbs import Verbs
 from frigid.watch import Watch
-from frigid.workers import Workers
 
-_MOST_DEFAULT_THREADS = 8  # Beyond this, Python's share is the limit.
+T = TypeVar("T")
+
+_MOST_DEFAULT_THREADS = 8  # Each costs memory.
+_LARGEST_COPIED = 100_000_000  # bytes. Larger networks run so long that threads serve as well.
 
 
 class Elucidator(Verbs):
@@ -37,6 +46,7 @@ class Elucidator(Verbs):
         precision: str = "auto",
         threads: int | None = None,
         library: str | os.PathLike[str] | None = None,
+        processes: bool = True,
     ) -> None:
         self.threads = (
             min(os.cpu_count() or 1, _MOST_DEFAULT_THREADS) if threads is None else threads
@@ -48,14 +58,27 @@ class Elucidator(Verbs):
         self.manifest = self.bundle.manifest
         self._calls, self._changed, self._closing = 0, threading.Condition(), threading.Event()
         with ExitStack() as resources:
-            workers = resources.enter_context(closing(Workers(self.threads)))
-            self._model = Model.load(self.bundle, backend, precision, workers)
-            resources.callback(self._model.backend.close)
+            self._crew = resources.enter_context(closing(Crew(self.threads)))
+            model = Model.load(self.bundle, backend, precision, self._crew)
+            resources.callback(model.backend.close)
             self.library = None if library is None else Library(library)
             if self.library:
                 resources.callback(self.library.close)
-            self._resources = resources.pop_all()
-        self.backend, self.precision = self._model.backend.name, self._model.precision
+            self._model, self._resources = replace(model, library=self.library), resources.pop_all()
+        self.backend, self.precision = model.backend.name, model.precision
+        if processes and self._can_use_helpers():
+            folder, source = (
+                self.bundle.folder.resolve(),
+                self.library.source if self.library else None,
+            )
+            self._crew.open_model = partial(_copy, folder, self.precision, source, self._identity)
+            weakref.finalize(self, self._crew.kill)
+
+    def start_helpers(self) -> None:
+        """Now, and not after the first second of work. Returns when they are ready."""
+        with self.in_use():
+            for helper in self._crew.start():
+                helper.has_started.wait()
 
     def close(self) -> None:
         """Cancels the searches that are running, waits for them, and frees everything."""
@@ -84,33 +107,34 @@ class Elucidator(Verbs):
             )
 
     def _generate(self, spectrum: Spectrum, options: Options, watch: Watch) -> Result:
-        with self.in_use(watch) as model:
-            return pipeline.elucidate(model, spectrum, options, watch, self.library)
+        return self.run(partial(pipeline.elucidate, spectrum=spectrum, options=options), watch)
 
     def _rank(
         self, spectrum: Spectrum, options: Options, watch: Watch, candidates: Sequence[Listed]
     ) -> Result:
-        with self.in_use(watch) as model:
-            return pipeline.rank(model, spectrum, candidates, options, watch)
+        job = partial(pipeline.rank, spectrum=spectrum, candidates=candidates, options=options)
+        return self.run(job, watch)
 
     def _formula(self, spectrum: Spectrum, options: Options, watch: Watch) -> Result:
-        with self.in_use(watch) as model:
-            return pipeline.infer_formula(model, spectrum, options)
+        return self.run(partial(pipeline.infer_formula, spectrum=spectrum, options=options), watch)
 
     def _fingerprint(self, spectrum: Spectrum) -> Floats:
-        with self.in_use() as model:
-            return pipeline.predict_fingerprint(model, spectrum)
+        return self.run(partial(pipeline.predict_fingerprint, spectrum=spectrum), Watch())
 
     def _simulate(self, smiles: str, acquisition: Acquisition) -> Simulation:
+        job = partial(simulating.simulate_smiles, smiles=smiles, acquisition=acquisition)
+        return self.run(job, Watch())
+
+    def run(self, job: Job[T], watch: Watch) -> T:
+        """For the package's own tools, as is `in_use`."""
+        watch.tokens.append(self._closing)
         with self.in_use() as model:
-            return simulating.simulate_smiles(model, smiles, acquisition)
+            watch.check()
+            return self._crew.run(job, model, watch)
 
     @contextmanager
-    def in_use(self, watch: Watch | None = None) -> Iterator[Model]:
-        """The networks, which are not freed until the block ends. For the package's own tools."""
-        if watch:
-            watch.tokens.append(self._closing)
-            watch.check()
+    def in_use(self) -> Iterator[Model]:
+        """The networks, which are not freed until the block ends."""
         with self._changed:
             if self._closing.is_set():
                 raise FrigidError("this Elucidator is closed: use it inside its `with` block")
@@ -121,3 +145,21 @@ class Elucidator(Verbs):
             with self._changed:
                 self._calls -= 1
                 self._changed.notify_all()
+
+    def _can_use_helpers(self) -> bool:
+        """In a frozen or embedded interpreter, `sys.executable` would start the host again."""
+        size = sum((self.bundle.folder / name).stat().st_size for name in self.manifest.graphs)
+        is_python = Path(sys.executable or "").name.lower().startswith("python")
+        return is_python and self.backend == "cpu" and size < _LARGEST_COPIED
+
+    @property
+    def _identity(self) -> object:
+        return self.info(), self.library and self.library.stamp
+
+
+def _copy(bundle: Path, precision: str, library: Path | None, identity: object) -> Elucidator:
+    """A helper's own."""
+    copy = Elucidator(bundle, "cpu", precision=precision, threads=1, library=library)
+    if copy._identity != identity:
+        raise FrigidError("the bundle or the library has changed since the host opened it")
+    return copy

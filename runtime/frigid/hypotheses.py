@@ -1,9 +1,9 @@
 """Which formulas to search, and with how much of the budget."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import lru_cache
 
 import numpy as np
 
@@ -55,18 +55,11 @@ def of_candidates(
 ) -> tuple[dict[FormulaCandidate, list[Listed]], str]:
     """Those that fit the precursor, by formula and likeliest first, and a note on the others."""
     require_accurate_masses(spectrum)
-    isomers: defaultdict[str, list[Listed]] = defaultdict(list)
-    unreadable = []
-    for listing in candidates:
-        parent = molecules.neutral_parent(listing.smiles)
-        if parent and molecules.parse_smiles(parent[1]):
-            isomers[parent[0]].append(replace(listing, smiles=parent[1]))
-        else:
-            unreadable.append(listing.label)
+    isomers, masses, unreadable = _grouped(tuple(candidates))
     if spectrum.formula:
         fitting = [f for f in [_stated(model, spectrum)] if f.formula in isomers]
     else:
-        fitting = _by_precursor(model, spectrum, list(isomers), options)
+        fitting = _by_precursor(model, spectrum, masses, options)
     notes = []
     if unreadable:
         notes.append(
@@ -81,14 +74,29 @@ def of_candidates(
     return {formula: isomers[formula.formula] for formula in fitting}, "; ".join(notes)
 
 
+@lru_cache(maxsize=2)  # One list is mostly ranked for many spectra.
+def _grouped(
+    candidates: tuple[Listed, ...],
+) -> tuple[dict[str, list[Listed]], dict[str, float], list[str]]:
+    """The candidates and the mass of each formula, and the labels of those that have none."""
+    isomers: dict[str, list[Listed]] = {}
+    unreadable = []
+    for listing in candidates:
+        parent = molecules.neutral_parent(listing.smiles)
+        if parent and molecules.parse_smiles(parent[1]):
+            isomers.setdefault(parent[0], []).append(replace(listing, smiles=parent[1]))
+        else:
+            unreadable.append(listing.label)
+    return isomers, {text: Formula.parse(text).mass for text in isomers}, unreadable
+
+
 def _by_precursor(
-    model: Model, spectrum: Spectrum, texts: list[str], options: Options
+    model: Model, spectrum: Spectrum, masses: dict[str, float], options: Options
 ) -> list[FormulaCandidate]:
     precursor, rounding = accurate_precursor(spectrum)
     window = float(peaks.tolerance(np.array(precursor), options.ppm)) + rounding
     adducts, found = possible_adducts(spectrum, model.manifest.peaks.adducts), []
-    for text in texts:
-        mass = Formula.parse(text).mass
+    for text, mass in masses.items():
         for adduct in (a for a in adducts if abs(mass + a.mass - precursor) <= window):
             with suppress(InputError):
                 named = {"formula": text, "adduct": adduct.name, "precursor_mz": precursor}

@@ -24,7 +24,7 @@ class Library:
     """The index is made on first use, and again when the file has changed."""
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
-        source = Path(path).resolve()
+        self.source = source = Path(path).resolve()
         if not source.is_file():
             raise InputError(f"there is no library {path}: give a SMILES list, SDF or CSV file")
         index = cache_folder("libraries") / hashlib.sha256(os.fsencode(source)).hexdigest()[:32]

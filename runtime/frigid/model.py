@@ -1,9 +1,10 @@
 """A bundle's networks and tables, loaded on a back end and tested."""
 
 import logging
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
-from typing import Self
+from typing import Self, TypeVar
 
 import msgspec
 import numpy as np
@@ -18,11 +19,15 @@ from frigid.errors import BundleError, FrigidError, InputError
 from frigid.iceberg.network import Iceberg
 from frigid.inference.formulas import FormulaFinder
 from frigid.inference.prior import FormulaModel
+from frigid.library import Library
 from frigid.mist.network import Mist
+from frigid.parallel.crew import Crew, Job
 from frigid.search.grammar import Grammar
 from frigid.search.habits import Habits
 from frigid.search.scoring import Calibration, Weights
-from frigid.workers import Workers
+from frigid.watch import Watch
+
+T = TypeVar("T")
 
 log = logging.getLogger(__name__)
 
@@ -40,25 +45,27 @@ class Model:
     iceberg: Iceberg | None
     habits: Habits | None
     calibration: Calibration | None
+    crew: Crew
+    library: Library | None = None
 
     @classmethod
-    def load(cls, bundle: Bundle, backend: str, precision: str, workers: Workers) -> Self:
+    def load(cls, bundle: Bundle, backend: str, precision: str, crew: Crew) -> Self:
         """On the named back end and no other or, for "auto", on the best that works."""
         *better, last = BACKENDS if backend == "auto" else [backend]
         for name in better:
             try:
-                return cls.load(bundle, name, precision, workers)
+                return cls.load(bundle, name, precision, crew)
             except FrigidError as error:
                 log.info("Not using %s: %s", name, error)
         with ExitStack() as on_failure:
             opened = open_backend(last)
             on_failure.callback(opened.close)
-            model = cls._on(opened, bundle, _choose(precision, opened, bundle), workers)
+            model = cls._on(opened, bundle, _choose(precision, opened, bundle), crew)
             on_failure.pop_all()
         return model
 
     @classmethod
-    def _on(cls, backend: Backend, bundle: Bundle, precision: str, workers: Workers) -> Self:
+    def _on(cls, backend: Backend, bundle: Bundle, precision: str, crew: Crew) -> Self:
         folder, manifest = bundle.folder, bundle.manifest
         graphs = _tested_graphs(backend, bundle, precision)
         tokens = msgspec.json.decode((folder / files.VOCABULARY).read_bytes(), type=list[str])
@@ -69,7 +76,7 @@ class Model:
         denoiser, iceberg = (graphs[files.CONDITIONER], graphs[files.STEP]), None
         if manifest.iceberg:
             pair = graphs[files.GENERATOR], graphs[files.INTENSITY]
-            iceberg = Iceberg(*pair, manifest.iceberg, backend.molecules_per_run, workers.map)
+            iceberg = Iceberg(*pair, manifest.iceberg, backend.molecules_per_run, crew.workers.map)
         return cls(
             manifest,
             backend,
@@ -77,18 +84,30 @@ class Model:
             Mist(
                 graphs[files.MIST], manifest.peaks, lexicon[:0] if manifest.inference else lexicon
             ),
-            Denoiser(*denoiser, manifest.denoiser, backend.slots_per_run, workers),
+            Denoiser(
+                *denoiser,
+                manifest.denoiser,
+                backend.slots_per_run,
+                backend.fewest_per_run,
+                crew.workers,
+            ),
             LengthModel.load(folder / files.LENGTH),
             Grammar.of(Vocabulary(tokens, manifest.denoiser.elements)),
             FormulaFinder.of(formulas, manifest.inference or manifest.peaks, lexicon),
             iceberg,
             bundle.optional(files.HABITS, Habits.load),
             bundle.optional(files.CALIBRATION, Calibration.load),
+            crew,
         )
 
     @property
     def weights(self) -> Weights:
         return self.calibration.weights if self.calibration else Weights()
+
+    def share(
+        self, jobs: Sequence[Job[T]], watch: Watch, meanwhile: Callable[[], None] | None = None
+    ) -> list[T]:
+        return self.crew.share(jobs, self, watch, meanwhile)
 
 
 def _choose(asked: str, backend: Backend, bundle: Bundle) -> str:
@@ -106,7 +125,7 @@ def _tested_graphs(backend: Backend, bundle: Bundle, precision: str) -> dict[str
         answers = dict(archive)
     graphs = {}
     for name in bundle.manifest.graphs:
-        used = "fp32" if precision == "int8" and name != files.STEP else precision
+        used = "fp32" if precision == "int8" and not bundle.manifest.has_int8(name) else precision
         graphs[name] = backend.load(bundle, name, used)
         if not self_test.agrees(
             graphs[name], self_test.part(answers, name), self_test.TOLERANCES[used]

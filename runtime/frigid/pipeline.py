@@ -8,7 +8,6 @@ import numpy as np
 from frigid import hypotheses
 from frigid.arrays import Floats
 from frigid.formats.structures import Listed
-from frigid.library import Library
 from frigid.model import Model
 from frigid.options import MAX_TOP_K, Options
 from frigid.query import make_query, require_accurate_masses
@@ -20,29 +19,26 @@ from frigid.spectrum import Spectrum
 from frigid.watch import Watch
 
 
-def elucidate(
-    model: Model, spectrum: Spectrum, options: Options, watch: Watch, library: Library | None
-) -> Result:
+def elucidate(model: Model, watch: Watch, spectrum: Spectrum, options: Options) -> Result:
     formulas = hypotheses.likely(model, spectrum, options)
-    searches = search_for(model, spectrum, formulas, options, watch, library)
+    searches = search_for(model, watch, spectrum, formulas, options)
     return report(spectrum, formulas, searches, options.top_k)
 
 
 def search_for(
     model: Model,
+    watch: Watch,
     spectrum: Spectrum,
     formulas: list[FormulaCandidate],
     options: Options,
-    watch: Watch,
-    library: Library | None,
 ) -> list[Search]:
     kind = PublishedSearch if options.budget.published else Search
     rng, searches = np.random.default_rng(options.seed), []
     for formula, budget in hypotheses.share(options.budget, formulas, model):
         search = kind(model, spectrum, formula, budget, rng, watch)
         search.sample()
-        if library:
-            search.consider(library.isomers(search.formula))
+        if model.library:
+            search.consider(model.library.isomers(search.formula))
         search.repair()
         search.simulate()
         searches.append(search)
@@ -53,14 +49,13 @@ def search_for(
         if watch.progress:
             watch.progress(report(spectrum, formulas, searches, options.top_k, is_final=False))
         for search in searches:
-            search.remask()
-            search.edit()
+            search.edit(meanwhile=search.remask)
             search.simulate()
     return searches
 
 
 def rank(
-    model: Model, spectrum: Spectrum, candidates: Sequence[Listed], options: Options, watch: Watch
+    model: Model, watch: Watch, spectrum: Spectrum, candidates: Sequence[Listed], options: Options
 ) -> Result:
     isomers, note = hypotheses.of_candidates(model, spectrum, candidates, options)
     budget = replace(options.budget, listed=MAX_TOP_K, published=False)
@@ -73,11 +68,11 @@ def rank(
     return replace(result, message="; ".join(filter(None, (result.message, note))))
 
 
-def infer_formula(model: Model, spectrum: Spectrum, options: Options) -> Result:
+def infer_formula(model: Model, _: Watch, spectrum: Spectrum, options: Options) -> Result:
     require_accurate_masses(spectrum)
     return about_formulas(spectrum, model.formulas.infer(spectrum, options)[: options.top_k])
 
 
-def predict_fingerprint(model: Model, spectrum: Spectrum) -> Floats:
+def predict_fingerprint(model: Model, _: Watch, spectrum: Spectrum) -> Floats:
     best = hypotheses.likely(model, spectrum, Options())[0]
     return model.mist.predict(make_query(spectrum, best, model.manifest.peaks).ion)

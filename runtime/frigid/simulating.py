@@ -8,9 +8,10 @@ from frigid.model import Model
 from frigid.options import Acquisition
 from frigid.query import require_size
 from frigid.result import Simulation
+from frigid.watch import Watch
 
 
-def simulate_smiles(model: Model, smiles: str, acquisition: Acquisition) -> Simulation:
+def simulate_smiles(model: Model, _: Watch, smiles: str, acquisition: Acquisition) -> Simulation:
     if model.iceberg is None:
         raise InputError(
             "this bundle has no simulator: train one with `make train OPTIONS='--only iceberg'`, "

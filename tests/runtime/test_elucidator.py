@@ -52,7 +52,7 @@ def test_many_are_answered_lazily(starter, paracetamol):
 def test_every_query_gets_a_result_in_order(starter, paracetamol, monkeypatch):
     elucidate = pipeline.elucidate
     monkeypatch.setattr(
-        pipeline, "elucidate", lambda m, s, *rest: elucidate(m, s, *rest) if s.id else 1 / 0
+        pipeline, "elucidate", lambda *a, **k: elucidate(*a, **k) if k["spectrum"].id else 1 / 0
     )
     queries = [
         Unreadable("torn", "line 3"),

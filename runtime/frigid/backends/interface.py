@@ -22,7 +22,8 @@ class Graph(Protocol):
 class Backend(Protocol):
     name: str
     slots_per_run: int  # how many token positions one run of the denoiser should compute
-    molecules_per_run: int  # and how many spectra one run of ICEBERG should simulate
+    fewest_per_run: int  # sequences that are worth a run of their own
+    molecules_per_run: int  # how many spectra one run of ICEBERG should simulate
 
     def precisions(self, bundle: Bundle) -> list[str]:
         """Those that it offers, fastest first."""

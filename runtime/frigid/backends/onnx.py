@@ -10,8 +10,8 @@ from typing import Any, Self
 import numpy as np
 
 from frigid.arrays import Array
-from frigid.backends.interface import MOST_MOLECULES
-from frigid.bundle import STEP, STEP_INT8, Bundle
+from frigid.backends.interface import MOST_MOLECULES, MOST_SEQUENCES
+from frigid.bundle import INT8, Bundle
 from frigid.errors import BackendError, BundleError
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # It is on by default, and read during the import.
@@ -76,14 +76,14 @@ class CudaGraph(CpuGraph):
 class OnnxCpu:
     name = "cpu"
     slots_per_run = 128
-    molecules_per_run = 4
+    fewest_per_run = 8
+    molecules_per_run = 1
 
     def precisions(self, bundle: Bundle) -> list[str]:
-        return ["int8", "fp32"] if STEP_INT8 in bundle.manifest.files else ["fp32"]
+        return ["int8", "fp32"] if any(map(bundle.manifest.has_int8, INT8)) else ["fp32"]
 
     def load(self, bundle: Bundle, name: str, precision: str) -> CpuGraph:
-        is_int8 = (name, precision) == (STEP, "int8")
-        return CpuGraph.load(bundle.folder / (STEP_INT8 if is_int8 else name))
+        return CpuGraph.load(bundle.folder / (INT8[name] if precision == "int8" else name))
 
     def close(self) -> None:
         """A session is freed with its graph."""
@@ -92,6 +92,7 @@ class OnnxCpu:
 class OnnxCuda(OnnxCpu):
     name = "cuda"
     slots_per_run = 8192
+    fewest_per_run = MOST_SEQUENCES
     molecules_per_run = MOST_MOLECULES
 
     def __init__(self) -> None:

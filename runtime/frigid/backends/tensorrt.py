@@ -17,7 +17,7 @@ from frigid.arrays import Array
 from frigid.backends.buckets import pad_step
 from frigid.backends.device import Stream, gpu_name
 from frigid.backends.engines import Engine, is_rtx, tensorrt_library
-from frigid.backends.interface import MOST_MOLECULES
+from frigid.backends.interface import MOST_MOLECULES, MOST_SEQUENCES
 from frigid.bundle import STEP, Bundle
 from frigid.errors import BackendError
 
@@ -43,6 +43,7 @@ def tensorrt_logger(library: ModuleType) -> Any:
 class TensorRt:
     name = "tensorrt"
     slots_per_run = 8192
+    fewest_per_run = MOST_SEQUENCES
     molecules_per_run = MOST_MOLECULES
 
     def __init__(self) -> None:

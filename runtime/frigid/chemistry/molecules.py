@@ -3,7 +3,7 @@
 import re
 import threading
 from contextlib import ExitStack
-from functools import cache
+from functools import cache, lru_cache
 
 import numpy as np
 from rdkit import Chem, rdBase
@@ -86,8 +86,12 @@ def is_neutral_molecule(molecule: Chem.Mol) -> bool:
 
 def formula_of(molecule: Chem.Mol) -> Formula:
     """Atom counts, whatever the charge."""
-    text = re.split(r"[+-]", rdMolDescriptors.CalcMolFormula(molecule))[0]
-    return Formula.parse(text)
+    return _parsed(rdMolDescriptors.CalcMolFormula(molecule))
+
+
+@lru_cache(maxsize=256)
+def _parsed(text: str) -> Formula:
+    return Formula.parse(re.split(r"[+-]", text)[0])
 
 
 def _formula_text(molecule: Chem.Mol) -> str:

@@ -1,5 +1,6 @@
 """Running the denoiser: conditioned once for a spectrum, then stepped many times."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
@@ -12,8 +13,8 @@ from frigid.bundle import DenoiserSettings
 from frigid.chemistry.formula import Formula
 from frigid.denoiser.conditioning import active_bits
 from frigid.denoiser.vocabulary import CLS, MASK, PAD, SEP
+from frigid.parallel.workers import Workers
 from frigid.watch import Watch
-from frigid.workers import Workers
 
 T = TypeVar("T")
 
@@ -24,6 +25,7 @@ class Denoiser:
     step: Graph
     settings: DenoiserSettings
     slots_per_run: int
+    fewest_per_run: int
     workers: Workers
 
     def condition(self, formula: Formula, probabilities: Floats, watch: Watch) -> "Conditioned":
@@ -48,16 +50,24 @@ class Conditioned:
 
         return np.concatenate(self.in_parts(run, *tokens.shape))
 
-    def in_parts(self, run: Callable[[slice], T], count: int, slots: int) -> list[T]:
-        """Share `count` sequences, of `slots` positions each, among the workers."""
-        size = min(max(1, self.denoiser.slots_per_run // slots), MOST_SEQUENCES)
-        parts = [slice(start, start + size) for start in range(0, count, size)]
+    def in_parts(
+        self, run: Callable[[slice], T], count: int, slots: int, *, may_spread: bool = False
+    ) -> list[T]:
+        """Share `count` sequences, of `slots` positions each, among the workers.
+
+        With `may_spread`, spare cores get parts too. No padding may then depend on the parts.
+        """
+        denoiser = self.denoiser
+        number = math.ceil(count / min(max(1, denoiser.slots_per_run // slots), MOST_SEQUENCES))
+        if may_spread:
+            number = max(number, min(1 + denoiser.workers.spare, count // denoiser.fewest_per_run))
+        parts = [slice(count * i // number, count * (i + 1) // number) for i in range(number)]
 
         def watched(rows: slice) -> T:
             self.watch.check()
             return run(rows)
 
-        return self.denoiser.workers.map(watched, parts)
+        return denoiser.workers.map(watched, parts)
 
 
 def whole_sequences(

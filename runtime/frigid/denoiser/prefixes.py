@@ -83,7 +83,7 @@ class Prefixes:
             memory[:, entries[rows]] = outputs["fresh"][:, :, :, 0]
             self._predicted[entries[rows]] = log_probabilities(outputs["logits"])
 
-        self.model.in_parts(run, len(entries), 2)
+        self.model.in_parts(run, len(entries), 2, may_spread=True)
 
     def _make_room(self) -> None:
         if len(self._entries) > len(self._predicted):

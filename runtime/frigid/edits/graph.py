@@ -49,18 +49,14 @@ class Editable:
 
     @classmethod
     def of(cls, molecule: Chem.Mol) -> Self:
-        kekule = Chem.Mol(molecule)
-        atoms = [kekule.GetAtomWithIdx(i) for i in range(kekule.GetNumAtoms())]
+        kekule = kekulised(molecule)
+        atoms = map(molecule.GetAtomWithIdx, range(molecule.GetNumAtoms()))
         numbers, hydrogens, charges, aromatic = np.array(
             [
                 (a.GetAtomicNum(), a.GetTotalNumHs(), a.GetFormalCharge(), a.GetIsAromatic())
                 for a in atoms
             ]
         ).T
-        Chem.Kekulize(kekule, clearAromaticFlags=True)
-        for atom in atoms:
-            atom.SetNoImplicit(False)
-            atom.SetNumExplicitHs(0)
         orders = Chem.GetAdjacencyMatrix(kekule, useBO=True, force=True).astype(int)
         distances = Chem.GetDistanceMatrix(kekule, force=True).astype(int)
         kekule.ClearComputedProps(includeRings=False)  # They would be copied into every edit.
@@ -115,6 +111,16 @@ class Editable:
         for atom in sorted(edit.removed, reverse=True):
             molecule.RemoveAtom(atom)
         return None if Chem.SanitizeMol(molecule, _CHECKS, catchErrors=True) else molecule
+
+
+def kekulised(molecule: Chem.Mol) -> Chem.Mol:
+    """A copy whose hydrogens follow its bonds."""
+    kekule = Chem.Mol(molecule)
+    Chem.Kekulize(kekule, clearAromaticFlags=True)
+    for atom in map(kekule.GetAtomWithIdx, range(kekule.GetNumAtoms())):
+        atom.SetNoImplicit(False)
+        atom.SetNumExplicitHs(0)
+    return kekule
 
 
 _CHECKS = (

@@ -4,12 +4,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
 from itertools import permutations
 
-import numpy as np
 from rdkit import Chem
 
-from frigid.edits.graph import Edit, Editable, Piece
+from frigid.edits.graph import Edit, Editable, Piece, kekulised
 
 MOST_ATOMS = 12
+_CUT = Chem.MolFromSmarts("[#0]~*")
 
 
 def swap_group(m: Editable, groups: Mapping[int, Sequence[str]]) -> Iterator[Edit]:
@@ -40,10 +40,8 @@ def group_smiles(molecule: Chem.Mol, piece: Piece) -> str:
 @lru_cache(maxsize=4096)
 def _opened(smiles: str) -> tuple[Chem.Mol, tuple[int, ...]]:
     """The group without its stars, and the atoms that they were on."""
-    m = Editable.of(Chem.MolFromSmiles(smiles))
-    stars = np.flatnonzero(m.numbers == 0)
-    anchors = m.orders[stars].argmax(axis=1)
-    group = Chem.RWMol(m.kekule)
-    for star in stars[::-1].tolist():
+    group = Chem.RWMol(kekulised(Chem.MolFromSmiles(smiles)))
+    cuts = sorted(group.GetSubstructMatches(_CUT))
+    for star, _ in reversed(cuts):
         group.RemoveAtom(star)
-    return group, tuple((anchors - np.searchsorted(stars, anchors)).tolist())
+    return group, tuple(anchor - sum(star < anchor for star, _ in cuts) for _, anchor in cuts)

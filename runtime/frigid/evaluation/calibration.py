@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import msgspec
@@ -16,6 +17,8 @@ from frigid.bundle import Bundle
 from frigid.chemistry import molecules
 from frigid.errors import InputError
 from frigid.evaluation.tasks import Trial
+from frigid.model import Model
+from frigid.options import Options
 from frigid.search.scoring import Calibration, Odds, Weights, as_vector
 from frigid.spectrum import Spectrum, readable
 from frigid.watch import Watch
@@ -52,8 +55,11 @@ def calibrate(trial: Trial) -> Calibration:
         compounds := len({molecules.skeleton_of(case.truth) for case in trial.cases})
     ) < _FEWEST_COMPOUNDS:
         raise InputError(f"there are {compounds} compounds: give at least {_FEWEST_COMPOUNDS}")
-    queries = list(_queries(trial))
-    found = in_order(lambda query: _observe(trial, *query), queries, trial.model.threads)
+    queries = [
+        partial(_observe, spectrum=spectrum, compound=compound, options=trial.options)
+        for spectrum, compound in _queries(trial)
+    ]
+    found = in_order(lambda job: trial.model.run(job, Watch()), queries, trial.model.threads)
     observed = list(filter(None, trial.progress(found, len(queries))))
     return fit(observed, networks(trial.model.manifest))
 
@@ -109,10 +115,12 @@ def _queries(trial: Trial) -> Iterator[tuple[Spectrum, str]]:
                     yield spectrum.replace(formula=rival.formula, adduct=rival.adduct), ""
 
 
-def _observe(trial: Trial, spectrum: Spectrum, compound: str) -> Observed | None:
-    with trial.model.in_use() as model, suppress(InputError):
-        formulas = hypotheses.likely(model, spectrum, trial.options)
-        (search,) = pipeline.search_for(model, spectrum, formulas, trial.options, Watch(), None)
+def _observe(
+    model: Model, watch: Watch, spectrum: Spectrum, compound: str, options: Options
+) -> Observed | None:
+    with suppress(InputError):
+        formulas = hypotheses.likely(model, spectrum, options)
+        (search,) = pipeline.search_for(model, watch, spectrum, formulas, options)
         if search.pool:
             is_true = np.array([molecules.skeleton_of(p.molecule) == compound for p in search.pool])
             signs = np.stack([search.signs(proposal) for proposal in search.pool])

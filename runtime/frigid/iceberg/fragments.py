@@ -42,17 +42,22 @@ def remove_atoms(
     size = len(molecule)
     rest = parents.atoms & (np.arange(size) != removed[:, None])
     move, seed = np.nonzero(rest * molecule.bonded[removed])
-    # A piece is flooded from each neighbour of the removed atom, all at once.
-    step, within = molecule.bonded + np.eye(size, dtype=np.float32), rest[move].astype(np.float32)
-    piece, before = np.minimum(step[seed], within), np.zeros_like(within)
-    while not np.array_equal(piece, before):
-        before = np.minimum(piece @ step, within)
-        piece = np.minimum(before @ step, within)
+    piece = _flood(molecule, seed, rest[move])
     _, first = np.unique(move * size + piece.argmax(axis=1), return_index=True)
     first = first[piece[first].sum(axis=1) > 1]
     move, piece = move[first], piece[first]
     cut = (piece * molecule.orders[removed[move]]).sum(axis=1).astype(np.int64)
-    return move, Fragments(piece > 0, parents.broken[move] + cut)
+    return move, Fragments(piece, parents.broken[move] + cut)
+
+
+def _flood(molecule: MoleculeGraph, seeds: Ints, within: Bools) -> Bools:
+    """[seeds, atoms]: what each seed is connected to. The seeds are bits, so all spread at once."""
+    own, (others, orders) = np.arange(len(molecule))[:, None], molecule.neighbours
+    near = np.hstack([own, np.where(orders > 0, others, own)]).T
+    allowed, reached, before = np.packbits(within.T, axis=1), np.packbits(own == seeds, axis=1), b""
+    while before != (before := reached.tobytes()):
+        reached = np.bitwise_or.reduce(reached.take(near, axis=0)) & allowed
+    return np.ascontiguousarray(np.unpackbits(reached, axis=1, count=len(seeds)).T).view(bool)
 
 
 class Growth:
@@ -86,8 +91,10 @@ class Growth:
         fragments = self.fragments + children
         probability = np.append(self.probability, chance[known + moves[move]])
         # Fragments whose atoms have the same kinds and valences count as one. The first stays.
-        valences = (fragments.atoms @ self.molecule.orders) * fragments.atoms
-        distinct = np.sort(np.unique(valences @ self.molecule.kinds, return_index=True)[1])
+        a, b = np.nonzero(np.triu(self.molecule.orders))
+        weights = self.molecule.orders[a, b] * (self.molecule.kinds[a] + self.molecule.kinds[b])
+        keys = (fragments.atoms[:, a] & fragments.atoms[:, b]) @ weights
+        distinct = np.sort(np.unique(keys, return_index=True)[1])
         kept = distinct[np.argsort(-probability[distinct], kind="stable")[: self.most]]
         self.fragments, self.probability = fragments[kept], probability[kept]
         self._is_new = kept >= known

@@ -14,10 +14,11 @@ from frigid.arrays import Floats
 from frigid.chemistry.adducts import Adduct
 from frigid.errors import InputError
 from frigid.iceberg.inputs import Condition
-from frigid.iceberg.network import Iceberg
 from frigid.iceberg.simulation import Simulated, Subject, conditions, simulate
+from frigid.model import Model
 from frigid.result import ExplainedPeak, SimulatedPeak
 from frigid.spectrum import Spectrum
+from frigid.watch import Watch
 
 _MOST_PEAKS, _SHOWN_PEAKS = 100, 30
 _LEAST_SHARE = 1e-3
@@ -99,10 +100,13 @@ class Evidence:
 
 
 def gather_evidence(
-    structures: Sequence[str], measured: Measured, iceberg: Iceberg
+    model: Model, watch: Watch, structures: Sequence[str], measured: Measured
 ) -> list[Evidence | None]:
     """None for a SMILES that cannot be simulated."""
-    adduct, subjects = measured.conditions[0].adduct, {}
+    watch.check()
+    adduct, iceberg, subjects = measured.conditions[0].adduct, model.iceberg, {}
+    if iceberg is None:
+        return [None] * len(structures)
     for smiles in structures:
         with suppress(InputError):
             subjects[smiles] = Subject.of(Chem.MolFromSmiles(smiles), adduct, iceberg.settings)

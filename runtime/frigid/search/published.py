@@ -14,7 +14,7 @@ from frigid.denoiser.network import Conditioned, blank_sequences, padded
 from frigid.denoiser.vocabulary import MASK, PAD
 from frigid.formats.structures import Listed
 from frigid.search import blame, remasking
-from frigid.search.pool import Proposal
+from frigid.search.proposal import Proposal
 from frigid.search.samples import Sample, decode_leniently
 from frigid.search.stages import Search
 

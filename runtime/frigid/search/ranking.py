@@ -8,7 +8,7 @@ from itertools import islice
 from frigid.chemistry import molecules
 from frigid.result import Candidate
 from frigid.search.consensus import shared_substructure
-from frigid.search.pool import Proposal
+from frigid.search.proposal import Proposal
 from frigid.search.stages import Search
 
 _LEADERS = 10

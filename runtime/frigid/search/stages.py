@@ -1,7 +1,8 @@
 """The search for one spectrum and one formula, stage by stage."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import partial
 
 import numpy as np
 from rdkit import Chem
@@ -21,8 +22,10 @@ from frigid.search import blame, remasking, scoring
 from frigid.search.constrained import sample_constrained
 from frigid.search.constraints import Constraints
 from frigid.search.evidence import Measured
-from frigid.search.pool import Pool, Proposal, Simulator
+from frigid.search.pool import Pool
+from frigid.search.proposal import Proposal
 from frigid.search.samples import decode_leniently, decode_strictly
+from frigid.search.simulator import Simulator
 from frigid.spectrum import Spectrum
 from frigid.watch import Watch
 
@@ -52,7 +55,7 @@ class Search:
         self.denoiser = model.denoiser.condition(self.formula, self.fingerprint, watch)
         self.prefixes = Prefixes(self.denoiser, len(self.vocabulary))
         self.constraints = Constraints(model.grammar, self.formula)
-        self.simulator = Simulator(model.iceberg, Measured.of(spectrum, query.ion.adduct), watch)
+        self.simulator = Simulator(model, Measured.of(spectrum, query.ion.adduct), watch)
         measured, peaks = self.simulator.measured, model.manifest.peaks
         self.assigned = assigned_share(
             measured.mz, measured.intensity, self.formula, query.ion.adduct, peaks
@@ -86,21 +89,26 @@ class Search:
         if copies := self._masked_copies():
             self._denoise(padded(copies).repeat(_PLACES, axis=0), "refinement")
 
-    def edit(self) -> None:
-        """Try the neighbours of the best candidates whose turn has not come yet."""
-        groups, found = self.model.habits.groups if self.model.habits else {}, []
+    def edit(self, meanwhile: Callable[[], None]) -> None:
+        """Try the neighbours of the best candidates whose turn has not come yet.
+
+        Spare cores begin on them while this one does something else.
+        """
+        screen, jobs = self.pool.screen("edit", self.budget.admitted), []
         for parent in [p for p in self.ranked() if not p.is_edited][: self.budget.edited]:
-            if self.watch.is_late():
-                return
             parent.is_edited = True
-            found += edits.neighbours(
-                parent.molecule,
-                self.budget.focus * self._doubt(parent),
-                groups,
-                self.budget.edits,
-                self.rng,
+            jobs.append(
+                partial(
+                    screen.best_edits,
+                    parent=parent.smiles,
+                    doubt=self.budget.focus * self._doubt(parent),
+                    tries=self.budget.edits,
+                    seed=int(self.rng.integers(2**63)),
+                )
             )
-        self.pool.add_best(found, "edit", self.budget.admitted)
+        found = self.model.share(jobs, self.watch, meanwhile)
+        if not self.watch.is_late():
+            self.pool.add_screened(found, screen)
 
     def scores(self) -> Floats:
         """For each proposal, the log of its chance of being the truth, given the formula.

@@ -110,6 +110,7 @@ def _require_free_socket(path: Path) -> None:
 
 def _warm_up(model: Elucidator) -> None:
     """Benzamide, without its formula, so that every stage runs once."""
+    model.start_helpers()
     spectrum = Spectrum([77.0386, 79.0542, 105.0335, 122.0601], [30, 20, 100, 50], 122.0601)
     with suppress(InputError):  # The bundle may not cover it.
         model.generate(spectrum, preset="fast", samples=4)

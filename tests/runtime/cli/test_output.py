@@ -11,7 +11,7 @@ from samples import PARACETAMOL, mgf
 @pytest.fixture
 def command(tmp_path):
     (tmp_path / "run.mgf").write_text("".join(mgf(PARACETAMOL, TITLE=i) for i in range(4)))
-    return ["formula", str(tmp_path / "run.mgf"), "-o"]
+    return ["formula", "--threads=1", str(tmp_path / "run.mgf"), "-o"]
 
 
 def fill_the_disk(command, path, monkeypatch):
@@ -37,7 +37,7 @@ def test_a_broken_run_goes_on_where_it_stopped(command, tmp_path, ending, monkey
 
     asked, infer = [], pipeline.infer_formula
     monkeypatch.setattr(
-        pipeline, "infer_formula", lambda m, s, o: asked.append(s.id) or infer(m, s, o)
+        pipeline, "infer_formula", lambda *a, **k: asked.append(k["spectrum"].id) or infer(*a, **k)
     )
     assert main([*command, str(resumed)]) == 0
     assert sorted(asked) == ["2", "3"]

@@ -5,11 +5,12 @@ from hypothesis import strategies as st
 from rdkit import Chem
 
 import golden
-from frigid import Spectrum, peaks, read_spectra
+from frigid import Elucidator, Spectrum, peaks, read_spectra
 from frigid.denoiser import tokens
 from frigid.denoiser.vocabulary import CLS, MASK, SEP, Vocabulary, element_of
-from frigid.search import blame, remasking
+from frigid.search import blame, remasking, simulator
 from frigid.search.consensus import shared_substructure
+from frigid.search.evidence import gather_evidence
 from samples import AWKWARD, EXAMPLES, SIMPLE, invented_spectrum
 
 REAL = [*AWKWARD, "CCSc1ccccc1", "CSc1nc(NCC)nc(NC(C)(C)C)n1", "Clc1ccccc1Br", "C1=CCCCC=1"]
@@ -74,14 +75,15 @@ def test_rounds_add_candidates_and_lose_none(starter, preset):
     assert "refinement" in {c.source for c in after} - {c.source for c in before}
 
 
-def test_a_molecule_is_simulated_once(starter, paracetamol, monkeypatch):
-    from frigid.search import pool
+def test_a_molecule_is_simulated_once(paracetamol, monkeypatch):
+    def gather(model, watch, structures, measured):
+        asked.extend(structures)
+        return gather_evidence(model, watch, structures, measured)
 
-    asked, gather = [], pool.gather_evidence
-    monkeypatch.setattr(
-        pool, "gather_evidence", lambda s, *rest: asked.extend(s) or gather(s, *rest)
-    )
-    result = starter.generate(paracetamol)
+    asked = []
+    monkeypatch.setattr(simulator, "gather_evidence", gather)
+    with Elucidator(threads=1) as model:
+        result = model.generate(paracetamol)
     assert len(asked) == len(set(asked)) > 10
     assert {c.smiles for c in result.candidates} <= set(asked)
 

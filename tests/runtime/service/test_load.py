@@ -31,7 +31,7 @@ class Server:
         self.release, self.started, self.ended, self.limits = threading.Event(), [], [], {}
         self._elucidate = pipeline.elucidate
 
-    def elucidate(self, model, spectrum, options, watch, library):
+    def elucidate(self, model, watch, spectrum, options):
         self.started.append(spectrum.id)
         self.limits[spectrum.id] = watch.time_limit
         if spectrum.id == "broken":
@@ -39,7 +39,7 @@ class Server:
         while spectrum.id.startswith("held") and not self.release.wait(0.005):
             watch.check()
         watch.deadline = 0
-        return self._elucidate(model, spectrum, options, watch, library)
+        return self._elucidate(model, watch, spectrum, options)
 
 
 @pytest.fixture(scope="module")
