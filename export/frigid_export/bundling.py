@@ -2,6 +2,7 @@
 
 import logging
 import shutil
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from importlib.metadata import version
 from pathlib import Path
@@ -19,9 +20,9 @@ from frigid.bundle import Bundle
 from frigid.errors import BundleError
 from frigid.search.scoring import Calibration
 from frigid_export import conversion, graphs
-from frigid_export.calibration import step_inputs
 from frigid_export.iceberg_graphs import iceberg_graphs
 from frigid_export.quantisation import to_int8
+from frigid_export.usual_inputs import Inputs, iceberg_inputs, step_inputs
 from frigid_training import checkpoints
 from frigid_training.networks.denoiser import Denoiser
 from frigid_training.networks.iceberg import Iceberg
@@ -51,23 +52,20 @@ class Draft:
     def add_denoiser(
         self, denoiser: Denoiser, max_heavy_atoms: int, with_int8: bool = True
     ) -> None:
-        config = denoiser.config
         (self.folder / bundle.VOCABULARY).write_bytes(
             msgspec.json.encode(denoiser.vocabulary.tokens)
         )
         self._add(graphs.conditioner_graph(denoiser))
-        model, cases = self._add(graphs.step_graph(denoiser))
-        (self.folder / bundle.STEP_INT8).unlink(missing_ok=True)
-        if with_int8:
-            self._add_int8(denoiser, model, cases)
-        settings = bundle.DenoiserSettings(
-            config.elements, config.thresholds, config.max_length, graphs.memory_shape(denoiser)
-        )
+        self._add(graphs.step_graph(denoiser), step_inputs(denoiser) if with_int8 else None)
+        settings = denoiser_settings(denoiser)
         self.fields |= {"denoiser": settings, "max_heavy_atoms": max_heavy_atoms}
 
-    def add_iceberg(self, iceberg: Iceberg) -> None:
+    def add_iceberg(self, iceberg: Iceberg, with_int8: bool = True) -> None:
+        """A pair that reads each molecule only once spends too little in its networks to gain."""
+        is_worth_it = with_int8 and not iceberg.config.settings.encode_once
+        usual = iceberg_inputs(iceberg) if is_worth_it else {}
         for spec in iceberg_graphs(iceberg):
-            self._add(spec)
+            self._add(spec, usual.get(spec.file))
         self.fields["iceberg"] = iceberg.config.settings
 
     def finish(self, name: str, licence: str, provenance: dict[str, Any]) -> None:
@@ -81,18 +79,10 @@ class Draft:
         bundle.seal(self.folder, self.fields | about)
 
     @torch.no_grad()
-    def _add_int8(
-        self, denoiser: Denoiser, model: onnx.ModelProto, cases: list[dict[str, Array]]
-    ) -> None:
-        inputs = [*step_inputs(denoiser), *(self_test.part(case, "in") for case in cases)]
-        conversion.save(to_int8(model, inputs), path := self.folder / bundle.STEP_INT8)
-        if not conversion.reproduces(path, cases, "int8"):
-            log.warning("The int8 denoiser is too inexact, so the bundle has only float32")
-            path.unlink()
-
-    def _add(self, spec: graphs.GraphSpec) -> tuple[onnx.ModelProto, list[dict[str, Array]]]:
+    def _add(self, spec: graphs.GraphSpec, usual: Iterable[Inputs] | None = None) -> None:
+        """With `usual` inputs to set its scales by, an int8 form is added too."""
         log.info("Exporting %s", spec.file)
-        with torch.no_grad(), torch.random.fork_rng():
+        with torch.random.fork_rng():
             torch.manual_seed(0)
             model, cases = conversion.to_onnx(spec), conversion.cases(spec)
         conversion.save(model, self.folder / spec.file)
@@ -104,7 +94,27 @@ class Draft:
         prefix = f"{spec.file}/"
         self.answers = {key: a for key, a in self.answers.items() if not key.startswith(prefix)}
         self.answers |= {prefix + key: array for key, array in cases[1].items()}
-        return model, cases
+        if spec.file in bundle.INT8:
+            (path := self.folder / bundle.INT8[spec.file]).unlink(missing_ok=True)
+            if usual is not None:
+                _write_int8(path, model, usual, cases)
+
+
+def denoiser_settings(denoiser: Denoiser) -> bundle.DenoiserSettings:
+    config = denoiser.config
+    return bundle.DenoiserSettings(
+        config.elements, config.thresholds, config.max_length, graphs.memory_shape(denoiser)
+    )
+
+
+def _write_int8(
+    path: Path, model: onnx.ModelProto, usual: Iterable[Inputs], cases: list[Inputs]
+) -> None:
+    conversion.save(to_int8(model, [*usual, *(self_test.part(case, "in") for case in cases)]), path)
+    # The smallest case has so few outputs that their norm may be near zero.
+    if not conversion.reproduces(path, cases[1:], "int8"):
+        log.warning("%s is too inexact, so float32 takes its place", path.name)
+        path.unlink()
 
 
 def export_bundle(source: Path, target: Path) -> None:

@@ -25,6 +25,9 @@ def to_int8(model: onnx.ModelProto, calibration: Iterable[Mapping[str, Array]]) 
     quantised.CopyFrom(model)
     graph = quantised.graph
     constants = {tensor.name: numpy_helper.to_array(tensor) for tensor in graph.initializer}
+    for node in graph.node:  # The exporter leaves a weight that is used twice untransposed.
+        if node.op_type == "Transpose" and constants.get(node.input[0], np.empty(0)).ndim == 2:
+            constants[node.output[0]] = constants[node.input[0]].T
     # A concatenation joins features of different scales, which one step size would not suit.
     mixed = {node.output[0] for node in graph.node if node.op_type == "Concat"}
     products = {
@@ -35,7 +38,9 @@ def to_int8(model: onnx.ModelProto, calibration: Iterable[Mapping[str, Array]]) 
     ranges = _ranges(model, sorted({node.input[0] for node in products.values()}), calibration)
 
     def constant(name: str, value: Array) -> str:
-        graph.initializer.append(numpy_helper.from_array(value, name))
+        if name not in constants:
+            constants[name] = value
+            graph.initializer.append(numpy_helper.from_array(value, name))
         return name
 
     nodes = []

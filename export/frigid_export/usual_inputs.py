@@ -1,19 +1,31 @@
-"""Inputs to the step graph that are like those of real use, to set the int8 scales by."""
+"""Inputs to the graphs that are like those of real use, to set the int8 scales by."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from itertools import cycle
 
 import numpy as np
 import torch
 from rdkit import Chem
 
+from frigid import bundle
 from frigid.arrays import Array
+from frigid.backends import Graph
 from frigid.chemistry import molecules
+from frigid.chemistry.adducts import parse_adduct
 from frigid.denoiser import tokens
 from frigid.denoiser.conditioning import active_bits
 from frigid.denoiser.network import whole_sequences
 from frigid.denoiser.vocabulary import MASK
+from frigid.errors import InputError
+from frigid.iceberg.inputs import Condition
+from frigid.iceberg.molecule import MoleculeGraph
 from frigid_export.graphs import CONTEXT, memory_shape
 from frigid_training.networks.denoiser import Denoiser
+from frigid_training.networks.iceberg import Iceberg
+
+Inputs = dict[str, Array]
 
 _MOLECULES = (
     "CC(=O)Nc1ccc(O)cc1",
@@ -27,9 +39,10 @@ _MOLECULES = (
     "CC1OC(OCC2OC(Oc3c(-c4ccc(O)c(O)c4)oc4cc(O)cc(O)c4c3=O)C(O)C(O)C2O)C(O)C(O)C1O",
 )
 _MASKINGS = 4  # of each kind, for each molecule
+_ENERGIES = 10.0, 35.0, 90.0, None
 
 
-def step_inputs(denoiser: Denoiser) -> Iterator[dict[str, Array]]:
+def step_inputs(denoiser: Denoiser) -> Iterator[Inputs]:
     config, vocabulary, rng = denoiser.config, denoiser.vocabulary, np.random.default_rng(0)
     for smiles in _MOLECULES:
         molecule = Chem.MolFromSmiles(smiles)
@@ -51,3 +64,33 @@ def step_inputs(denoiser: Denoiser) -> Iterator[dict[str, Array]]:
             | {name: tensor.numpy() for name, tensor in zip(CONTEXT, context, strict=True)}
             | {"formula": formula[None]}
         )
+
+
+@dataclass(frozen=True)
+class _Recorded:
+    graph: Graph
+    seen: list[Inputs] = field(default_factory=list)
+
+    def run(self, inputs: Mapping[str, Array]) -> Inputs:
+        self.seen.append(dict(inputs))
+        return self.graph.run(inputs)
+
+    def bind(self, constants: Mapping[str, Array]) -> Graph:
+        return self.graph.bind(constants)
+
+
+def iceberg_inputs(iceberg: Iceberg) -> dict[str, list[Inputs]]:
+    """By graph: what it is given while the molecules are simulated."""
+    hosted, settings = iceberg.hosted(), iceberg.config.settings
+    generator, intensity = _Recorded(hosted.generator), _Recorded(hosted.intensity)
+    conditions = map(
+        Condition,
+        cycle(map(parse_adduct, settings.adducts)),
+        cycle(_ENERGIES),
+        cycle(settings.instruments),
+    )
+    for smiles, condition in zip(_MOLECULES, conditions, strict=False):
+        with suppress(InputError):  # The pair may not know one of its elements.
+            graph = MoleculeGraph.of(Chem.MolFromSmiles(smiles), settings.elements)
+            replace(hosted, generator=generator, intensity=intensity).predict([(graph, condition)])
+    return {bundle.GENERATOR: generator.seen, bundle.INTENSITY: intensity.seen}

@@ -33,7 +33,7 @@ def folder(request):
 
 
 def test_graphs_hold_only_plain_operations_and_no_paths(folder):
-    for path in set(folder.glob("*.onnx")) - {folder / bundle.STEP_INT8}:
+    for path in set(folder.glob("*.onnx")) - set(folder.glob("*.int8.onnx")):
         model = onnx.load(path)
         assert {node.op_type for node in model.graph.node} <= set(PLAIN_OPERATIONS.split())
         assert b'.py"' not in model.SerializeToString()
@@ -65,7 +65,7 @@ def test_the_starter_bundle_is_the_export_of_the_starter_checkpoints():
         assert conversion.reproduces(starter.folder / spec.file, conversion.cases(spec), "fp32")
 
 
-@pytest.mark.parametrize("name", [bundle.STEP, bundle.STEP_INT8])
+@pytest.mark.parametrize("name", [bundle.STEP, bundle.INT8[bundle.STEP]])
 def test_a_sequence_does_not_depend_on_its_neighbours(name):
     folder = Bundle.open().folder
     graph = CpuGraph.load(folder / name)
@@ -74,6 +74,18 @@ def test_a_sequence_does_not_depend_on_its_neighbours(name):
     inputs["wanted"] = np.arange(len(inputs["window"]))
     alone = inputs | {"tokens": inputs["tokens"][:1], "memory": inputs["memory"][:, :1]}
     np.testing.assert_allclose(graph.run(alone)["logits"], graph.run(inputs)["logits"], atol=1e-4)
+
+
+def test_a_pair_of_the_published_design_gets_int8_graphs_that_agree(tiny_bundle):
+    for name in bundle.GENERATOR, bundle.INTENSITY:
+        model = onnx.load(tiny_bundle / bundle.INT8[name])
+        assert sum(node.op_type == "MatMulIntegerToFloat" for node in model.graph.node) > 3
+    found = []
+    for precision in "int8", "fp32":
+        with Elucidator(tiny_bundle, "cpu", precision=precision) as model:
+            found.append(model.simulate("CCOC(C)=O"))
+    assert found[0] != found[1]
+    assert found[0].intensity @ found[0].mz == pytest.approx(found[1].intensity @ found[1].mz, 0.1)
 
 
 @pytest.fixture

@@ -26,7 +26,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         "--precision",
         choices=("auto", "fp32"),
         default="auto",
-        help="auto adds an int8 denoiser if it agrees with fp32",
+        help="auto adds int8 graphs, if they agree with fp32",
     )
     parser.add_argument("-o", "--output", type=Path, required=True, metavar="DIR")
     given = parser.parse_args(arguments)

@@ -61,14 +61,14 @@ def import_bundle(sources: Sources, target: Path, with_int8: bool = True) -> Non
             denoiser = read_denoiser(sources.denoiser, read_tokens(used["tokenizer"]), threshold)
             draft.add_denoiser(denoiser, PAPER.data.max_heavy_atoms, with_int8)
         elif not with_int8:
-            (folder / bundle.STEP_INT8).unlink(missing_ok=True)
+            (folder / bundle.INT8[bundle.STEP]).unlink(missing_ok=True)
         if mist:
             draft.add_mist(mist, threshold)
             draft.fields["inference"] = replace(
                 starter.manifest.peaks, adducts=mist.config.peaks.adducts
             )
         if iceberg:
-            draft.add_iceberg(iceberg)
+            draft.add_iceberg(iceberg, with_int8)
 
         provenance = {part: _described(paths) for part, paths in used.items() if paths}
         licences = [text for part, text in _LICENCES.items() if used[part]]

@@ -18,9 +18,10 @@ class TorchGraph:
 
     @torch.inference_mode()
     def run(self, inputs: Mapping[str, Array]) -> dict[str, Array]:
-        found = self.network(**tensors({**self.constants, **inputs}))
+        device, given = next(self.network.parameters()).device, {**self.constants, **inputs}
+        found = self.network(**{name: x.to(device) for name, x in tensors(given).items()})
         named = zip(self.outputs, found if isinstance(found, tuple) else [found], strict=True)
-        return {name: tensor.numpy() for name, tensor in named}
+        return {name: tensor.cpu().numpy() for name, tensor in named}
 
     def bind(self, constants: Mapping[str, Array]) -> Self:
         return replace(self, constants={**self.constants, **constants})

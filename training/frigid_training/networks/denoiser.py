@@ -1,6 +1,6 @@
 """The denoiser: a BERT over SAFE tokens that cross-attends to a formula and a fingerprint."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import torch
 from torch import Tensor, nn
@@ -131,8 +131,12 @@ class Backbone(nn.Module):
         x = self._embed(ids, window, table)
         if self.ledger is not None:
             x = x + self.ledger(tokens, window, formula)
-        x, fresh = self._layers(x, window, bias, context, memory)
-        return self._logits(x.flatten(0, 1).index_select(0, wanted), table), fresh
+        # Under one context, the last layer can stop early for the slots that are not wanted.
+        if context[0].shape[1] == 1 and not self.config.ordered:
+            x, fresh = self._layers(x, window, bias, context, lambda x: _pick(x, wanted)[None])
+            return self._logits(x[0], table), fresh
+        x, fresh = self._layers(x, window, bias, context, lambda x: x, memory)
+        return self._logits(_pick(x, wanted), table), fresh
 
     def all_prefixes(self, tokens: Tensor, formula: Tensor, context: Context) -> Tensor:
         """What an ordered `forward` gives at the first mask, for every length of revealed prefix.
@@ -147,7 +151,8 @@ class Backbone(nn.Module):
         if self.ledger is not None:
             x = x + self.ledger(tokens, positions, formula).index_select(1, window)
         later = positions[:-1] > positions[:-1, None]
-        x, _ = self._layers(x, window, hide(later.repeat(1, 2, 1)), context, unread=count)
+        bias = hide(later.repeat(1, 2, 1))
+        x, _ = self._layers(x, window, bias, context, lambda x: x[:, count:].contiguous())
         return self._logits(x.flatten(0, 1), table)
 
     def _token_table(self) -> Tensor:
@@ -164,16 +169,16 @@ class Backbone(nn.Module):
         window: Tensor,
         bias: Tensor,
         context: Context,
+        read: Callable[[Tensor], Tensor],  # the slots of the result; the others only serve as keys
         memory: Tensor | None = None,
-        unread: int = 0,  # leading slots that only serve as keys, and are left out of the result
     ) -> tuple[Tensor, list[Tensor]]:
         rotation = None if self.rotation is None else self.rotation.index_select(0, window)
         fresh: list[Tensor] = []
         for i in range(self.config.layers):
             remembered = None if memory is None else (memory[2 * i], memory[2 * i + 1])
             x, pair = self.attention[i](x, bias, rotation, remembered)
-            if unread and i == self.config.layers - 1:
-                x = x[:, unread:].contiguous()
+            if i == self.config.layers - 1:
+                x = read(x)
             x = self._consult(self.feed[i](x), i, context)
             fresh += pair
         return x, fresh
@@ -191,6 +196,10 @@ class Backbone(nn.Module):
     def _logits(self, x: Tensor, table: Tensor) -> Tensor:
         x = self.output_norm(nn.functional.gelu(self.transform(self.final_norm(x))))
         return nn.functional.linear(x, table, self.output_bias)
+
+
+def _pick(x: Tensor, wanted: Tensor) -> Tensor:
+    return x.flatten(0, 1).index_select(0, wanted)
 
 
 class Denoiser(nn.Module):
