@@ -11,7 +11,7 @@ ADDRESS ?= 127.0.0.1:50051
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: run test test-gpu train finetune export engines serve proto
+.PHONY: run test test-gpu train finetune export engines serve bench proto
 .NOTPARALLEL:
 
 run: .venv/has-runtime
@@ -40,6 +40,9 @@ engines: .venv/has-$(TENSORRT)
 
 serve: .venv/has-runtime
 	$(BIN)/frigid serve --address "$(ADDRESS)" $(OPTIONS)
+
+bench: .venv/has-bench
+	$(BIN)/python benchmarks/speed.py $(OPTIONS)
 
 proto: .venv/has-dev
 	$(BIN)/python -m grpc_tools.protoc -I proto --python_out=runtime --pyi_out=runtime \

@@ -4,29 +4,22 @@ python benchmarks/load.py examples/known-compounds.mgf
 """
 
 import argparse
-import json
 import random
-import subprocess
-import sys
-import threading
 import time
 from collections import Counter
-from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
-from dataclasses import dataclass
 from itertools import cycle, islice
 from pathlib import Path
 
-import grpc
 import numpy as np
-import psutil
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 
 from frigid import Client, Elucidator, Spectrum, read_spectra
 from frigid.service.messages import encode_spectrum
 from frigid.v1 import frigid_pb2 as pb
 from frigid.v1.frigid_pb2_grpc import FrigidStub
+from race import resident
+from server import Server, started
 
 CLIENTS, QUEUE = 16, 24
 # The share of each kind of request, and the statuses that it may end in.
@@ -41,34 +34,6 @@ MIX = {
     "cancelled": (7, {"CANCELLED"}),
     "late": (6, {"DEADLINE_EXCEEDED"}),
 }
-
-
-@dataclass
-class Server:
-    address: str
-    process: psutil.Process
-    log: list[tuple[float, dict[str, object]]]  # each line, with the time that it arrived
-
-    def connect(self) -> grpc.Channel:
-        own_connection = ("grpc.use_local_subchannel_pool", 1)
-        return grpc.insecure_channel(self.address, [("grpc.enable_http_proxy", 0), own_connection])
-
-
-@contextmanager
-def started() -> Iterator[Server]:
-    command = [sys.executable, "-m", "frigid", "serve", "--address=127.0.0.1:0", f"--queue={QUEUE}"]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
-        lines = iter(process.stderr or ())
-        server = Server(next(lines).split()[-1], psutil.Process(process.pid), [])
-        arrivals = ((time.perf_counter(), json.loads(line)) for line in lines)
-        reader = threading.Thread(target=server.log.extend, args=[arrivals])
-        reader.start()
-        try:
-            yield server
-        finally:
-            process.terminate()
-            print(f"The server exited with status {process.wait()}")
-            reader.join()
 
 
 def send(stub: FrigidStub, kind: str, spectrum: Spectrum, smiles: list[str]) -> str:
@@ -111,7 +76,7 @@ def mixed(server: Server, spectra: list[Spectrum], count: int) -> None:
             stub = FrigidStub(channel)  # type: ignore[no-untyped-call]
             for kind, case in jobs[index::CLIENTS]:
                 ends[kind, send(stub, kind, *case)] += 1
-                memory.append(server.process.memory_info().rss / 1e6)
+                memory.append(resident(server.process) / 1e6)
         return ends
 
     with ThreadPoolExecutor(CLIENTS) as clients:
@@ -158,6 +123,7 @@ def overload(server: Server, spectrum: Spectrum) -> None:
 def throughput(server: Server, spectra: list[Spectrum]) -> None:
     queries, seconds = list(islice(cycle(spectra), 30)), [0.0, 0.0]
     with Elucidator() as embedded, Client(server.address) as client:
+        embedded.start_helpers()
         for i in (0, 1, 1, 0):
             start = time.perf_counter()
             list((embedded, client)[i].generate_many(queries, preset="fast"))
@@ -177,7 +143,7 @@ def main() -> None:
     parser.add_argument("--requests", type=int, default=2000)
     arguments = parser.parse_args()
     spectra = [s for s in islice(read_spectra(arguments.file), 30) if isinstance(s, Spectrum)]
-    with started() as server:
+    with started(f"--queue={QUEUE}") as server:
         mixed(server, spectra, arguments.requests)
         overload(server, max(spectra, key=lambda spectrum: spectrum.precursor_mz))
         throughput(server, spectra)

@@ -1,0 +1,167 @@
+"""The baseline and the product side by side. `make bench` runs this."""
+
+import argparse
+import os
+import platform
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+from itertools import cycle, islice
+from pathlib import Path
+from statistics import median
+
+import numpy as np
+from cpuinfo import get_cpu_info
+
+import works
+from frigid import Spectrum, read_spectra
+from frigid.backends import BACKENDS, open_backend
+from frigid.console import run_command
+from inputs import write_mgf
+from race import Runs, Work, race
+
+_ROOT = Path(__file__).parents[1]
+_FEW, _MANY = 5, 100  # spectra, for slow and for quick work
+_CORES = min(os.cpu_count() or 1, 8)
+
+
+@dataclass
+class Bench:
+    backend: str
+    spectra: list[Spectrum]
+    repeats: int
+    folder: Path
+
+    def __post_init__(self) -> None:
+        self.device = "cpu" if self.backend == "cpu" else "cuda"
+        self.few, self.many = self._spread(_FEW), self._spread(_MANY)
+        self.notes: list[str] = []
+
+    def published_size(self) -> Iterator[str]:
+        import baseline  # Not at the top, where each rival's process would import PyTorch too.
+        import weights
+
+        weights.prepare(bundle := self.folder / "published-size", self.backend)
+        openers: dict[str, works.Opener] = {
+            "baseline": partial(baseline.opened, weights.published_size, self.device, 1),
+            "fp32": partial(works.product, bundle, self.backend, "fp32"),
+            "default": partial(works.product, bundle, self.backend, "auto"),
+        }
+        rivals = {name: partial(works.denoiser_pass, one) for name, one in openers.items()}
+        passes = race({**rivals, "peak": works.matrix_product}, self.repeats)
+        runs = race({k: partial(works.simulation, one) for k, one in openers.items()}, self.repeats)
+        for work, timed, count in (
+            ("denoiser, per sample", passes, works.BATCH / (works.LENGTH - 2)),
+            ("ICEBERG, per molecule and energy", runs, len(works.MOLECULES)),
+        ):
+            for name in "fp32", "default":
+                yield row(f"Published-size {work}, {name}", timed["baseline"], timed[name], count)
+
+        exact, default = (np.exp(passes[name].found[0]) for name in ("baseline", "default"))
+        products = works.BATCH * works.LENGTH * weights.products_per_token()
+        rate = products / median(passes["fp32"].seconds)
+        peak = works.SQUARE**3 / min(passes["peak"].seconds)
+        self.notes += [
+            "At the default precision, the denoiser's distributions differ from float32's by "
+            f"{abs(default - exact).sum(axis=1).mean() / 2:.1%} in total variation.",
+            f"In fp32 it reaches {2e-9 * rate:.0f} GFLOP/s: {rate / peak:.0%} of one core's peak, "
+            f"the {2e-9 * peak:.0f} of a large matrix product.",
+        ]
+
+    def starter(self) -> Iterator[str]:
+        import baseline
+        import weights
+
+        def authors(threads: int) -> partial[Work]:
+            opened = partial(baseline.opened, weights.starter, self.device, threads)
+            return partial(works.authors_answers, opened, self.few)
+
+        ours = partial(works.product, None, self.backend, "auto")
+        answers = partial(works.answers, self.few, backend=self.backend)
+        runs = race(
+            {
+                "authors, one core": authors(1),
+                "diffusion": partial(works.diffusion, ours, self.few),
+                "authors": authors(_CORES),
+                **{preset: partial(answers, preset) for preset in ("fast", "standard", "paper")},
+                "one core": partial(answers, "standard", threads=1),
+            },
+            self.repeats,
+        )
+        theirs, sampled = runs["authors, one core"], runs["diffusion"]
+        matches, steps = sampled.found[-1]
+        yield row("A distinct candidate of the formula", theirs, sampled, theirs.found[0], matches)
+        for preset in "fast", "standard":
+            yield row(f"An answer under `{preset}`", runs["authors"], runs[preset], _FEW)
+        yield row("`fast` against `paper`", runs["paper"], runs["fast"], _FEW)
+        yield row(
+            f"1 against {_CORES} cores: one spectrum", runs["one core"], runs["standard"], _FEW
+        )
+        self.notes.append(
+            f"A step of the starter's sampler takes {1e3 * np.mean(steps):.1f} ms in the network, "
+            f"and {1e3 * (sampled.seconds[-1] - sum(steps)) / len(steps):.1f} ms on the host."
+        )
+
+    def interfaces(self) -> Iterator[str]:
+        backend = f"--backend={self.backend}"
+        generate = partial(works.command, "generate", "--preset=fast", backend)
+        for name, work in {
+            "a file": partial(generate, write_mgf(self.many, self.folder / "many.mgf")),
+            "concurrent calls": partial(works.calls, self.many, backend),
+        }.items():
+            runs = race({"one": partial(work, "--threads=1"), "all": work}, self.repeats)
+            yield row(f"1 against {_CORES} cores: {name}", runs["one"], runs["all"], _MANY)
+        first = partial(generate, write_mgf(self.few[:1], self.folder / "one.mgf"))
+        cell = _cell(race({"first": first}, self.repeats)["first"], 1)
+        yield f"| From the command's start to a `fast` answer | | {cell} | |"
+
+    def _spread(self, count: int) -> list[Spectrum]:
+        return list(islice(cycle(self.spectra[:: max(1, len(self.spectra) // count)]), count))
+
+
+def row(work: str, before: Runs, after: Runs, count: float, count_after: float = 0) -> str:
+    count_after = count_after or count
+    ratios = np.divide(before.seconds, after.seconds) * count_after / count
+    ratio = f"{np.median(ratios):.1f} ({ratios.min():.1f} to {ratios.max():.1f})"
+    return f"| {work} | {_cell(before, count)} | {_cell(after, count_after)} | {ratio} |"
+
+
+def _cell(runs: Runs, count: float) -> str:
+    middle = median(runs.seconds)
+    spread = (max(runs.seconds) - min(runs.seconds)) / middle / 2
+    return f"{middle / count:.3g} s ± {spread:.0%}, {runs.memory / 1e9:.2f} GB"
+
+
+def bench(arguments: argparse.Namespace) -> None:
+    open_backend(arguments.backend).close()
+    spectra = [s for s in read_spectra(arguments.spectra) if isinstance(s, Spectrum)]
+    arguments.folder.mkdir(parents=True, exist_ok=True)
+    timed = Bench(arguments.backend, spectra, arguments.repeats, arguments.folder)
+    hardware = f"{get_cpu_info()['brand_raw']}, {os.cpu_count()} cores"
+    if timed.device == "cuda":
+        import torch
+
+        hardware += f", {torch.cuda.get_device_name()}"
+    print(f"{hardware}; Python {platform.python_version()}; back end {arguments.backend}\n")
+    print("| Work | Baseline | Product | Times faster |\n|---|---|---|---|")
+    for part in arguments.only:
+        for line in getattr(timed, part)():
+            print(line, flush=True)
+    print("", *timed.notes, sep="\n")
+
+
+def main() -> int:
+    parts = "published_size", "starter", "interfaces"
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--backend", choices=BACKENDS, default="cpu")
+    parser.add_argument("--spectra", type=Path, default=_ROOT / "examples" / "known-compounds.mgf")
+    parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--only", nargs="+", choices=parts, default=parts)
+    parser.add_argument(
+        "--folder", type=Path, default=_ROOT / "runs" / "bench", help="for its files"
+    )
+    return run_command(partial(bench, parser.parse_args()))
+
+
+if __name__ == "__main__":
+    raise SystemExit(main())
