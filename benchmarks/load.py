@@ -18,8 +18,8 @@ from frigid import Client, Elucidator, Spectrum, read_spectra
 from frigid.service.messages import encode_spectrum
 from frigid.v1 import frigid_pb2 as pb
 from frigid.v1.frigid_pb2_grpc import FrigidStub
+from outside import Server, started
 from race import resident
-from server import Server, started
 
 CLIENTS, QUEUE = 16, 24
 # The share of each kind of request, and the statuses that it may end in.

@@ -18,8 +18,7 @@ from frigid import Client, Elucidator, Spectrum, Status, read_spectra
 from frigid.formats import report
 from frigid.library import Library
 from frigid.verbs import Verbs
-from inputs import write_mgf
-from server import FRIGID, started
+from outside import FRIGID, started, write_mgf
 
 SMALL = "COC(=O)c1ccccc1"  # 10 heavy atoms
 LARGE = (  # 60

@@ -17,7 +17,7 @@ import works
 from frigid import Spectrum, read_spectra
 from frigid.backends import BACKENDS, open_backend
 from frigid.console import run_command
-from inputs import write_mgf
+from outside import write_mgf
 from race import Runs, Work, race
 
 _ROOT = Path(__file__).parents[1]

@@ -27,8 +27,8 @@ from frigid.options import PRESETS, Options, Preset
 from frigid.search.published import PublishedSearch
 from frigid.search.stages import Search
 from frigid.watch import Watch
+from outside import FRIGID, started
 from race import Work
-from server import FRIGID, started
 
 Opener = Callable[[], AbstractContextManager[Model]]
 

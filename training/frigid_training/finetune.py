@@ -18,6 +18,7 @@ from frigid.errors import InputError
 from frigid.files import replacing
 from frigid.formats.spectra import measured_as_mgf
 from frigid_training import checkpoints
+from frigid_training.data.fragmentation import specimens
 from frigid_training.data.spectra import Library, read_library
 from frigid_training.fitting import Progress, show_progress, work_folder
 from frigid_training.recipe import Optimiser, Recipe, load_recipe
@@ -73,10 +74,11 @@ def fine_tune(spectra: Sequence[Path], source: Path, folder: Path, recipe: Recip
         batch = recipe.iceberg.batch * recipe.iceberg.batches_per_step
         gentle = _gentle(recipe.iceberg.intensity, library, batch)
         steps = replace(recipe.iceberg, network=iceberg.config, intensity=gentle)
+        measured = specimens(library.train, iceberg.config.settings)
         progress = _no_worse(
             "ICEBERG",
             iceberg.intensity,
-            lambda: train_intensity(iceberg, steps, library.train, recipe.seed, work / "iceberg"),
+            lambda: train_intensity(iceberg, steps, measured, recipe.seed, work / "iceberg"),
             validation_loss(iceberg, library.val),
         )
         checkpoints.save(

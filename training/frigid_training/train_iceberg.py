@@ -29,14 +29,17 @@ def train_iceberg(
     generator = network.generator
     task = Task(generator, _hidden(generator), breaks, losses.removed_atoms, recipe.generator)
     first = fit(task, seed, folder / "generator")
-    return first + train_intensity(network, recipe, compounds, seed, folder)
+    return first + train_intensity(network, recipe, specimens, seed, folder)
 
 
 def train_intensity(
-    network: Iceberg, recipe: IcebergRecipe, compounds: Sequence[Compound], seed: int, folder: Path
+    network: Iceberg,
+    recipe: IcebergRecipe,
+    specimens: Sequence[data.Specimen],
+    seed: int,
+    folder: Path,
 ) -> Progress:
-    specimens, cache = data.specimens(compounds, network.config.settings), folder / "cache"
-    shared = network.config, network.arrays()
+    shared, cache = (network.config, network.arrays()), folder / "cache"
     grown = cached_chunks(data.generate, specimens, shared, cache, "Fragmenting")
     spectra = data.SpecimenBatches(specimens, grown, data.intensity_example, recipe)
     intensity = network.intensity

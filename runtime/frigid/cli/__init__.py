@@ -19,7 +19,7 @@ from frigid.cli import (
 from frigid.console import run_command
 
 
-def main(arguments: Sequence[str] | None = None) -> int:
+def make_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser("frigid", description="Propose structures for MS/MS spectra.")
     parser.add_argument("--version", action="version", version=version("frigid-ms"))
     verbs = parser.add_subparsers(required=True, metavar="COMMAND")
@@ -29,8 +29,12 @@ def main(arguments: Sequence[str] | None = None) -> int:
         module.add_arguments(verb)
         verb.set_defaults(run=module.run)
     verbs.add_parser("import", help=importing.__doc__)
+    return parser
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
     given = sys.argv[1:] if arguments is None else arguments
     if given and given[0] == "import":
         return run_command(lambda: importing.hand_over(given[1:]))
-    options = parser.parse_args(given)
+    options = make_parser().parse_args(given)
     return run_command(lambda: options.run(options))

@@ -23,7 +23,7 @@ HINTS = 3
 _RANDOM = np.random.RandomState(0).randint(2**40, size=1024, dtype=np.int64).astype(np.float64)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class MoleculeGraph:
     orders: Floats  # [atoms, atoms], of a Kekulé form
     counts: Floats  # [atoms, elements], each atom with its hydrogens

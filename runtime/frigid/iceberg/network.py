@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 from frigid.arrays import Floats, sigmoid
 from frigid.backends import Graph
@@ -12,6 +12,8 @@ from frigid.iceberg.ions import Ions
 from frigid.iceberg.molecule import MoleculeGraph
 from frigid.iceberg.settings import DEPTH, IcebergSettings
 
+T = TypeVar("T")
+U = TypeVar("U")
 Job = tuple[MoleculeGraph, Condition]
 Map = Callable[[Callable[[Any], Any], Sequence[Any]], Iterable[Any]]
 
@@ -31,23 +33,35 @@ class Iceberg:
     jobs_per_run: int
     map: Map = map  # shares the runs among workers
 
-    def predict(self, jobs: Sequence[Job]) -> list[Prediction]:
-        size = self.jobs_per_run
-        parts = self.map(self._predict, [jobs[i : i + size] for i in range(0, len(jobs), size)])
-        return [prediction for part in parts for prediction in part]
+    def predict(
+        self, jobs: Sequence[Job], broken_under: Sequence[Condition] | None = None
+    ) -> list[Prediction]:
+        """Each job may take its fragments from another condition, and so share that work."""
+        own = [condition for _, condition in jobs]
+        keys = list(zip((molecule for molecule, _ in jobs), broken_under or own, strict=True))
+        distinct = list(dict.fromkeys(keys))
+        growths = self._in_runs(lambda part: grow(self.generator, part, self.settings), distinct)
+        found = dict(zip(distinct, growths, strict=True))
+        broken = [
+            (m, found[m, under].fragments, c) for (m, under), c in zip(keys, own, strict=True)
+        ]
+        return self._in_runs(self._weigh, broken)
 
-    def _predict(self, jobs: Sequence[Job]) -> list[Prediction]:
-        settings = self.settings
-        grown = list(zip(jobs, grow(self.generator, jobs, settings), strict=True))
-        outputs = self.intensity.run(
-            stack([intensity_inputs(m, growth.fragments, c, settings) for (m, c), growth in grown])
-        )
-        predictions = []
-        for i, ((molecule, condition), growth) in enumerate(grown):
-            ions = Ions.of(molecule, growth.fragments, condition.adduct, settings)
+    def _weigh(
+        self, jobs: Sequence[tuple[MoleculeGraph, Fragments, Condition]]
+    ) -> list[Prediction]:
+        settings, predictions = self.settings, []
+        outputs = self.intensity.run(stack([intensity_inputs(*job, settings) for job in jobs]))
+        for i, (molecule, fragments, condition) in enumerate(jobs):
+            ions = Ions.of(molecule, fragments, condition.adduct, settings)
             intensity = ions.intensities(outputs["values"][i], outputs["attention"][i], settings)
-            predictions.append(Prediction(growth.fragments, ions, intensity))
+            predictions.append(Prediction(fragments, ions, intensity))
         return predictions
+
+    def _in_runs(self, run: Callable[[Sequence[T]], list[U]], jobs: Sequence[T]) -> list[U]:
+        size = self.jobs_per_run
+        parts = self.map(run, [jobs[i : i + size] for i in range(0, len(jobs), size)])
+        return [one for part in parts for one in part]
 
 
 def grow(generator: Graph, jobs: Sequence[Job], settings: IcebergSettings) -> list[Growth]:

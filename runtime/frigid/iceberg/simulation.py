@@ -74,10 +74,18 @@ def conditions(
 
 
 def simulate(
-    iceberg: Iceberg, jobs: Sequence[tuple[Subject, Sequence[Condition]]]
+    iceberg: Iceberg,
+    jobs: Sequence[tuple[Subject, Sequence[Condition]]],
+    *,
+    break_once: bool = False,
 ) -> list[Simulated]:
-    """For each molecule one spectrum, which has each ion at its strongest over the conditions."""
-    found = iter(iceberg.predict([(subject.graph, c) for subject, wanted in jobs for c in wanted]))
+    """For each molecule one spectrum, which has each ion at its strongest over the conditions.
+
+    With `break_once`, the fragments that are found at the middle energy serve for all.
+    """
+    each = [(subject.graph, condition) for subject, wanted in jobs for condition in wanted]
+    middles = [wanted[len(wanted) // 2] for _, wanted in jobs for _ in wanted]
+    found = iter(iceberg.predict(each, middles if break_once else None))
     return [
         _merge([_peaks(next(found), subject, iceberg) for _ in wanted]) for subject, wanted in jobs
     ]

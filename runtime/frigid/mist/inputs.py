@@ -7,7 +7,7 @@ import numpy as np
 
 from frigid.arrays import Array, Bools, Floats, Ints
 from frigid.chemistry.adducts import Adduct, adduct_index
-from frigid.mist.peaks import Fragments, PeakSettings, formula_keys
+from frigid.mist.peaks import AssignedPeaks, PeakSettings, formula_keys
 
 _PAIRED_PEAKS = 24
 _CATION, _ANION, _LOSS, _DIFFERENCE = range(4)
@@ -19,7 +19,7 @@ class Ion:
 
     counts: Ints  # [elements]
     adduct: Adduct
-    fragments: Fragments
+    fragments: AssignedPeaks
 
 
 def terms(ion: Ion) -> tuple[Ints, Floats]:

@@ -25,7 +25,7 @@ class PeakSettings(Settings, frozen=True):
 
 
 @dataclass(frozen=True)
-class Fragments:
+class AssignedPeaks:
     """Explained peaks, strongest first."""
 
     counts: Ints  # [peaks, elements], neutral
@@ -35,8 +35,8 @@ class Fragments:
     def __len__(self) -> int:
         return len(self.intensity)
 
-    def take(self, index: Ints | slice) -> "Fragments":
-        return Fragments(self.counts[index], self.adducts[index], self.intensity[index])
+    def take(self, index: Ints | slice) -> "AssignedPeaks":
+        return AssignedPeaks(self.counts[index], self.adducts[index], self.intensity[index])
 
 
 _subformulas = lru_cache(maxsize=4)(Subformulas)  # A compound's spectra tend to come together.
@@ -44,12 +44,12 @@ _subformulas = lru_cache(maxsize=4)(Subformulas)  # A compound's spectra tend to
 
 def explain(
     mz: Floats, intensity: Floats, formula: Formula, adduct: Adduct, settings: PeakSettings
-) -> Fragments:
+) -> AssignedPeaks:
     """Give the strongest peaks their nearest sub-formula, and drop those that have none."""
     mz, intensity = strongest(mz, intensity, formula.mass + adduct.mass + 1, settings.max_peaks)
     counts, adducts, error = assign(mz, formula, adduct, settings)
     explained = np.flatnonzero(abs(error) < tolerance(mz, settings.tolerance_ppm))
-    return pool([Fragments(counts, adducts, intensity).take(explained)], settings)
+    return pool([AssignedPeaks(counts, adducts, intensity).take(explained)], settings)
 
 
 def assign(
@@ -77,9 +77,9 @@ def assigned_share(
     return float(intensity @ is_assigned / (intensity.sum() or 1))
 
 
-def pool(parts: Sequence[Fragments], settings: PeakSettings) -> Fragments:
+def pool(parts: Sequence[AssignedPeaks], settings: PeakSettings) -> AssignedPeaks:
     """The strongest fragments of one or several spectra of the same ion."""
-    joined = Fragments(
+    joined = AssignedPeaks(
         np.concatenate([part.counts for part in parts]),
         np.concatenate([part.adducts for part in parts]),
         np.concatenate([part.intensity for part in parts]),

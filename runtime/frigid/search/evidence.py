@@ -100,7 +100,7 @@ class Evidence:
 
 
 def gather_evidence(
-    model: Model, watch: Watch, structures: Sequence[str], measured: Measured
+    model: Model, watch: Watch, structures: Sequence[str], measured: Measured, break_once: bool
 ) -> list[Evidence | None]:
     """None for a SMILES that cannot be simulated."""
     watch.check()
@@ -110,6 +110,7 @@ def gather_evidence(
     for smiles in structures:
         with suppress(InputError):
             subjects[smiles] = Subject.of(Chem.MolFromSmiles(smiles), adduct, iceberg.settings)
-    found = simulate(iceberg, [(subject, measured.conditions) for subject in subjects.values()])
+    jobs = [(subject, measured.conditions) for subject in subjects.values()]
+    found = simulate(iceberg, jobs, break_once=break_once)
     evidence = {s: Evidence(measured, one) for s, one in zip(subjects, found, strict=True)}
     return [evidence.get(smiles) for smiles in structures]

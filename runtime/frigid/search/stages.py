@@ -55,8 +55,8 @@ class Search:
         self.denoiser = model.denoiser.condition(self.formula, self.fingerprint, watch)
         self.prefixes = Prefixes(self.denoiser, len(self.vocabulary))
         self.constraints = Constraints(model.grammar, self.formula)
-        self.simulator = Simulator(model, Measured.of(spectrum, query.ion.adduct), watch)
-        measured, peaks = self.simulator.measured, model.manifest.peaks
+        measured, peaks = Measured.of(spectrum, query.ion.adduct), model.manifest.peaks
+        self.simulator = Simulator(model, measured, watch, break_once=not budget.published)
         self.assigned = assigned_share(
             measured.mz, measured.intensity, self.formula, query.ion.adduct, peaks
         )

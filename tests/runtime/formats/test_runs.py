@@ -9,7 +9,7 @@ import pytest
 
 from frigid import InputError, Spectrum, read_spectra
 from frigid.formats import xml
-from samples import ROOT
+from samples import ROOT, mzml
 
 PUBLIC = ROOT.parent / "shared" / "formats"
 SURVEY = [100.0, 152.0706, 153.0739], [5, 100, 9]
@@ -19,45 +19,6 @@ FRAGMENTS = [93.0335, 110.06], [18, 100]
 @pytest.fixture(autouse=True)
 def offline(monkeypatch):
     monkeypatch.setattr(socket, "getaddrinfo", lambda *_, **__: pytest.fail("used the network"))
-
-
-def term(number, name, value="", unit=""):
-    return f'<cvParam cvRef="MS" accession="MS:{number}" name="{name}" value="{value}" {unit}/>'
-
-
-def mzml_scan(index, seconds, peaks, precursor=None, energy=20):
-    arrays = "".join(
-        f"<binaryDataArray>{term(1000523, '64-bit float')}{term(1000576, 'no compression')}"
-        f"{term(*kind)}<binary>{base64.b64encode(np.array(values, '<f8')).decode()}</binary>"
-        "</binaryDataArray>"
-        for kind, values in zip(
-            [(1000514, "m/z array"), (1000515, "intensity array")], peaks, strict=True
-        )
-    )
-    time = term(1000016, "scan start time", seconds / 60, 'unitName="minute"')
-    selected = (
-        f"<precursorList><precursor><selectedIonList><selectedIon>"
-        f"{term(1000744, 'selected ion m/z', precursor)}</selectedIon></selectedIonList>"
-        f"<activation>{term(1000045, 'collision energy', energy)}</activation>"
-        "</precursor></precursorList>"
-    )
-    return (
-        f'<spectrum index="{index}" id="scan={index}" defaultArrayLength="{len(peaks[0])}">'
-        f"{term(1000511, 'ms level', 1 + (precursor is not None))}{term(1000130, 'positive scan')}"
-        f"<scanList><scan>{time}</scan></scanList>{'' if precursor is None else selected}"
-        f"<binaryDataArrayList>{arrays}</binaryDataArrayList></spectrum>"
-    )
-
-
-def mzml(*scans):
-    return (
-        '<?xml version="1.0"?><mzML xmlns="http://psi.hupo.org/ms/mzml" version="1.1.0">'
-        '<instrumentConfigurationList><instrumentConfiguration id="a">'
-        f"{term(1000484, 'orbitrap')}</instrumentConfiguration></instrumentConfigurationList>"
-        "<run><spectrumList>"
-        + "".join(mzml_scan(index, *scan) for index, scan in enumerate(scans, 1))
-        + "</spectrumList></run></mzML>"
-    ).encode()
 
 
 def read(tmp_path, name, content):

@@ -8,6 +8,7 @@ import golden
 from frigid import Elucidator, Spectrum, peaks, read_spectra
 from frigid.denoiser import tokens
 from frigid.denoiser.vocabulary import CLS, MASK, SEP, Vocabulary, element_of
+from frigid.iceberg import network
 from frigid.search import blame, remasking, simulator
 from frigid.search.consensus import shared_substructure
 from frigid.search.evidence import gather_evidence
@@ -76,9 +77,9 @@ def test_rounds_add_candidates_and_lose_none(starter, preset):
 
 
 def test_a_molecule_is_simulated_once(paracetamol, monkeypatch):
-    def gather(model, watch, structures, measured):
+    def gather(model, watch, structures, **rest):
         asked.extend(structures)
-        return gather_evidence(model, watch, structures, measured)
+        return gather_evidence(model, watch, structures, **rest)
 
     asked = []
     monkeypatch.setattr(simulator, "gather_evidence", gather)
@@ -86,6 +87,18 @@ def test_a_molecule_is_simulated_once(paracetamol, monkeypatch):
         result = model.generate(paracetamol)
     assert len(asked) == len(set(asked)) > 10
     assert {c.smiles for c in result.candidates} <= set(asked)
+
+
+@pytest.mark.parametrize(("preset", "breakings"), [("fast", 1), ("paper", 3)])
+def test_our_search_breaks_a_molecule_once_for_all_energies(
+    starter, paracetamol, monkeypatch, preset, breakings
+):
+    grown, grow = [], network.grow
+    monkeypatch.setattr(network, "grow", lambda *a: grown.extend(a[1]) or grow(*a))
+    stepped = paracetamol.replace(collision_energy=[20, 40, 60])
+    result = starter.generate(stepped, preset=preset, samples=4, rounds=0)
+    assert len(grown) == breakings * len({molecule for molecule, _ in grown}) > 0
+    assert result.candidates[0].similarity > 0
 
 
 def test_the_first_few_do_not_depend_on_how_many_are_asked_for(starter, paracetamol):

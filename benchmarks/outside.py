@@ -1,16 +1,20 @@
-"""A server of one's own, on loopback."""
+"""Using the product from outside: its command, a file for that, and a server on loopback."""
 
 import json
 import subprocess
 import sys
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from pathlib import Path
 
 import grpc
 import psutil
+
+from frigid import Spectrum
+from frigid.formats.spectra import measured_as_mgf
 
 FRIGID = sys.executable, "-m", "frigid"
 
@@ -42,3 +46,8 @@ def started(*options: str) -> Iterator[Server]:
             reader.join()
     if process.returncode:
         raise subprocess.CalledProcessError(process.returncode, command)
+
+
+def write_mgf(spectra: Iterable[Spectrum], path: Path) -> str:
+    path.write_text("".join(measured_as_mgf(spectrum, "") for spectrum in spectra), "utf-8")
+    return str(path)

@@ -1,0 +1,39 @@
+"""The figures are not tested, only that the rivals do the same work."""
+
+from functools import partial
+
+import numpy as np
+
+import baseline
+import weights
+import works
+from race import Runs, race
+from speed import row
+
+AUTHORS = partial(baseline.opened, weights.starter, "cpu", 1)
+OURS = partial(works.product, None, "cpu", "fp32")
+
+
+def test_the_baseline_computes_what_the_product_does():
+    theirs, ours = (next(works.denoiser_pass(opened)) for opened in (AUTHORS, OURS))
+    np.testing.assert_allclose(np.exp(theirs), np.exp(ours), atol=1e-4)
+
+
+def test_the_baseline_stops_at_ten_matches_or_a_hundred_samples(paracetamol):
+    work = works.authors_answers(AUTHORS, [paracetamol])
+    next(work)
+    assert 0 < next(work) < 10 + works.BATCH
+
+
+def test_a_race_times_each_repeat_in_a_process_of_its_own(paracetamol):
+    (runs,) = race({"ours": partial(works.diffusion, OURS, [paracetamol])}, 2).values()
+    assert len(runs.seconds) == 2
+    assert runs.found[0][0] == runs.found[1][0] > 10
+    assert runs.memory > 0
+
+
+def test_a_row_compares_the_time_for_one_item():
+    before, after = Runs([8, 12, 10], memory=2e9), Runs([1, 1, 1], memory=1e9)
+    assert row("work", before, after, 2, 4) == (
+        "| work | 5 s ± 20%, 2.00 GB | 0.25 s ± 0%, 1.00 GB | 20.0 (16.0 to 24.0) |"
+    )
