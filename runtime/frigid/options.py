@@ -12,6 +12,7 @@ from frigid.errors import InputError
 MAX_TOP_K = 1000
 MAX_PPM = 50
 _PUBLISHED_COST = 20
+_HALF_SATURATED = 300
 _LIMITS = {
     "top_k": (1, MAX_TOP_K),
     "seed": (0, 2**63 - 1),
@@ -48,6 +49,11 @@ class Preset:
             )
         each = 2 * self.kept * self.variants + self.admitted + 2 * self.simulated
         return self.samples + each * self.rounds
+
+    @property
+    def saturation(self) -> float:
+        """From 0 towards 1, since ever more work finds ever less."""
+        return self.work / (self.work + _HALF_SATURATED)
 
     def scaled(self, share: float) -> Self:
         counts = ("samples", "kept", "edited", "admitted", "simulated", "listed")

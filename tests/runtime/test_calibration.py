@@ -8,13 +8,13 @@ from frigid.arrays import log_softmax, sigmoid
 from frigid.cli import main
 from frigid.evaluation.calibration import Observed, fit
 from frigid.evaluation.metrics import calibration_error
-from frigid.search.scoring import Odds, Weights, as_vector, log_chances
+from frigid.search.scoring import Odds, Weights, as_vector, log_chances, signs_of_best
 from samples import PARACETAMOL, SIMPLE, invented_spectrum, mgf
 
 
 def test_fitted_confidences_come_true_as_often_as_they_say():
     rng, weights = np.random.default_rng(0), 1.5 * as_vector(Weights())
-    odds, observed = rng.normal(size=len(as_vector(Odds()))), []
+    odds, observed = rng.normal(size=len(as_vector(Odds())) - 1), []
     for i in range(1500):
         features, signs = rng.normal(size=(6, len(weights))) / weights, rng.normal(size=len(odds))
         truth = rng.choice(6, p=np.exp(log_softmax(features @ weights)))
@@ -24,8 +24,10 @@ def test_fitted_confidences_come_true_as_often_as_they_say():
     assert as_vector(fitted.weights) == pytest.approx(weights, rel=0.3)
 
     def confidences(one):
-        found_odds = one.signs @ as_vector(fitted.odds)
-        return np.exp(log_chances(one.features, np.zeros(6, bool), fitted.weights, found_odds.item))
+        def found_odds(scores):
+            return signs_of_best(scores, one.signs.__getitem__) @ as_vector(fitted.odds)
+
+        return np.exp(log_chances(one.features, np.zeros(6, bool), fitted.weights, found_odds))
 
     chances = np.array(list(map(confidences, observed[500:])))
     hits = [o.is_true[row.argmax()] for o, row in zip(observed[500:], chances, strict=True)]

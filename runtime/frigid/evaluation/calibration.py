@@ -19,7 +19,7 @@ from frigid.errors import InputError
 from frigid.evaluation.tasks import Trial
 from frigid.model import Model
 from frigid.options import Options
-from frigid.search.scoring import Calibration, Odds, Weights, as_vector
+from frigid.search.scoring import Calibration, Odds, Weights, as_vector, signs_of_best
 from frigid.spectrum import Spectrum, readable
 from frigid.watch import Watch
 
@@ -27,6 +27,7 @@ _FEWEST_COMPOUNDS, _FEWEST_FOUND = 30, 10
 _DECOY_EVERY = 6
 _DOUBT = 0.5  # how far a weight is expected to lie from its default, as a share of that
 _ODDS_SPREAD = 5.0
+_EFFORT = 0.7  # the starter's, which stands where the budgets are too alike to tell
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,7 @@ class Observed:
 
     compound: str  # empty for a decoy
     features: Floats  # [proposals, weights]
-    signs: Floats  # [proposals, odds]
+    signs: Floats  # [proposals, odds but the lead]
     is_true: Bools
 
 
@@ -55,19 +56,21 @@ def calibrate(trial: Trial) -> Calibration:
         compounds := len({molecules.skeleton_of(case.truth) for case in trial.cases})
     ) < _FEWEST_COMPOUNDS:
         raise InputError(f"there are {compounds} compounds: give at least {_FEWEST_COMPOUNDS}")
+    budgets = dict.fromkeys([trial.options, Options("fast", seed=trial.options.seed)])
     queries = [
-        partial(_observe, spectrum=spectrum, compound=compound, options=trial.options)
+        partial(_observe, spectrum=spectrum, compound=compound, options=options)
         for spectrum, compound in _queries(trial)
+        for options in budgets
     ]
     found = in_order(lambda job: trial.model.run(job, Watch()), queries, trial.model.threads)
     observed = list(filter(None, trial.progress(found, len(queries))))
-    return fit(observed, networks(trial.model.manifest))
+    return fit(observed, networks(trial.model.manifest), len(budgets))
 
 
-def fit(observed: Sequence[Observed], checksums: dict[str, str]) -> Calibration:
-    """Each compound counts once, however many spectra it has."""
+def fit(observed: Sequence[Observed], checksums: dict[str, str], budgets: int = 1) -> Calibration:
+    """Each compound counts once, however many spectra it has, and each decoy half."""
     spectra = Counter(one.compound for one in observed if one.compound)
-    weight = [1 / spectra.get(one.compound, 1) for one in observed]
+    weight = [1 / spectra.get(one.compound, 2 * budgets) for one in observed]
     pairs = list(zip(observed, weight, strict=True))
     if (found := len({o.compound for o in observed if o.is_true.any()})) < _FEWEST_FOUND:
         raise InputError(
@@ -79,12 +82,15 @@ def fit(observed: Sequence[Observed], checksums: dict[str, str]) -> Calibration:
     weights = _best_weights(lists, usual, _DOUBT * usual)
 
     def found_or_not(one: Observed, weight: float) -> Choice:
-        signs, was_found = one.signs[(one.features @ weights).argmax()], one.is_true.any()
+        signs = signs_of_best(one.features @ weights, one.signs.__getitem__)
+        was_found = one.is_true.any()
         return Choice(np.stack([signs, 0 * signs]), np.array([was_found, not was_found]), weight)
 
-    none = as_vector(Odds())
-    odds = _best_weights([found_or_not(*pair) for pair in pairs], none, none + _ODDS_SPREAD)
-    return Calibration(Weights(*weights.tolist()), Odds(*odds.tolist()), spectra.total(), checksums)
+    expected = as_vector(Odds(effort=_EFFORT))
+    spread = np.where(expected, _DOUBT * expected, _ODDS_SPREAD)
+    odds = _best_weights([found_or_not(*pair) for pair in pairs], expected, spread)
+    count = spectra.total() // budgets
+    return Calibration(Weights(*weights.tolist()), Odds(*odds.tolist()), count, checksums)
 
 
 def networks(manifest: bundle.Manifest) -> dict[str, str]:

@@ -18,7 +18,7 @@ _SUREST = 1e-3  # No bit is taken to be nearer to 0 or 1 than this.
 
 
 class Weights(Settings, frozen=True):
-    """Of a candidate's features. The defaults are the starter's, rounded."""
+    """Of a candidate's features. The defaults are near the starter's."""
 
     fingerprint: float = 0.07  # MIST's log-odds, summed over its bits
     familiarity: float = 0.11  # of its atom environments
@@ -44,6 +44,8 @@ class Odds(Settings, frozen=True):
     explained: float = 0.0
     agreement: float = 0.0  # the Tanimoto similarity of its fingerprint to the predicted one
     assigned: float = 0.0  # the log of the share of the intensity that sub-formulas explain
+    effort: float = 0.0  # the log of the budget's `Preset.saturation`
+    lead: float = 0.0  # the log of its best candidate's share of the pool
 
 
 class Calibration(Settings, frozen=True):
@@ -61,11 +63,11 @@ def log_chances(
     features: Floats,  # [candidates, weights]
     is_listed: Bools,
     weights: Weights,
-    found_odds: Callable[[int], float],  # that the truth is among them, given which is best
+    found_odds: Callable[[Floats], float],  # that the truth is among them, given their scores
 ) -> Floats:
     """Either the library holds the truth, or the others compete with all that was not found."""
     scores = features @ as_vector(weights)
-    missed = np.logaddexp.reduce(scores) - found_odds(int(scores.argmax()))
+    missed = np.logaddexp.reduce(scores) - found_odds(scores)
     others = np.append(scores[~is_listed], missed)
     chances = np.empty(len(scores))
     if not is_listed.all():
@@ -76,6 +78,11 @@ def log_chances(
         chances[is_listed] = odds + log_softmax(features[is_listed] @ as_vector(AMONG_LISTED))
         chances -= np.logaddexp(0, odds)
     return chances
+
+
+def signs_of_best(scores: Floats, signs: Callable[[int], Floats]) -> Floats:
+    """What `Odds` weighs. `signs` gives all but the lead, supposing that a candidate is the best."""
+    return np.append(signs(int(scores.argmax())), log_softmax(scores).max())
 
 
 def as_vector(weights: Settings) -> Floats:

@@ -117,10 +117,11 @@ class Search:
         """
         proposals, calibration = list(self.pool), self.model.calibration
 
-        def found_odds(best: int) -> float:
+        def found_odds(scores: Floats) -> float:
             if not (calibration and self.is_calibrated):
                 return math.inf
-            return float(self.signs(proposals[best]) @ scoring.as_vector(calibration.odds))
+            signs = scoring.signs_of_best(scores, lambda best: self.signs(proposals[best]))
+            return float(signs @ scoring.as_vector(calibration.odds))
 
         if not proposals:
             return np.empty(0)
@@ -136,11 +137,12 @@ class Search:
         return zip(self.pool, scores.tolist(), strict=True)
 
     def signs(self, proposal: Proposal) -> Floats:
-        """What `Odds` weighs, if this proposal is the best."""
+        """For `signs_of_best`."""
         bits, p = molecules.fingerprint(proposal.molecule), self.fingerprint
         agreement = p[bits].sum() / (bits.sum() + p[~bits].sum())
         fits = proposal.evidence.features if proposal.evidence else (0, 0)
-        return np.array([1, proposal.likelihood, *fits, agreement, math.log(self.assigned + 0.02)])
+        context = np.log([self.assigned + 0.02, self.budget.saturation])
+        return np.array([1, proposal.likelihood, *fits, agreement, *context])
 
     def _lengths(self, count: int) -> Ints:
         lengths = self.model.length.draw(self.formula, count, self.rng)
