@@ -22,6 +22,10 @@ from race import Runs, Work, race
 
 _ROOT = Path(__file__).parents[1]
 _FEW, _MANY = 5, 100  # spectra, for slow and for quick work
+_BUDGETS: dict[str, dict[str, object]] = {
+    name: {"preset": name} for name in ("fast", "standard", "paper")
+}
+_BUDGETS["fast --rounds 0"] = {"preset": "fast", "rounds": 0}
 _CORES = min(os.cpu_count() or 1, 8)
 
 
@@ -83,16 +87,16 @@ class Bench:
                 "authors, one core": authors(1),
                 "diffusion": partial(works.diffusion, ours, self.few),
                 "authors": authors(_CORES),
-                **{preset: partial(answers, preset) for preset in ("fast", "standard", "paper")},
-                "one core": partial(answers, "standard", threads=1),
+                **{name: partial(answers, options) for name, options in _BUDGETS.items()},
+                "one core": partial(answers, _BUDGETS["standard"], threads=1),
             },
             self.repeats,
         )
         theirs, sampled = runs["authors, one core"], runs["diffusion"]
         matches, steps = sampled.found[-1]
         yield row("A distinct candidate of the formula", theirs, sampled, theirs.found[0], matches)
-        for preset in "fast", "standard":
-            yield row(f"An answer under `{preset}`", runs["authors"], runs[preset], _FEW)
+        for name in "fast --rounds 0", "fast", "standard":
+            yield row(f"An answer under `{name}`", runs["authors"], runs[name], _FEW)
         yield row("`fast` against `paper`", runs["paper"], runs["fast"], _FEW)
         yield row(
             f"1 against {_CORES} cores: one spectrum", runs["one core"], runs["standard"], _FEW

@@ -127,13 +127,13 @@ def diffusion(opened: Opener, spectra: Sequence[Spectrum]) -> Work:
             yield matches, steps
 
 
-def answers(spectra: Sequence[Spectrum], preset: str, **settings: Any) -> Work:
+def answers(spectra: Sequence[Spectrum], options: dict[str, Any], **settings: Any) -> Work:
     """One at a time."""
     with Elucidator(**settings) as model:
         model.start_helpers()
         yield list(model.generate_many(spectra, preset="fast"))
         while True:
-            yield [model.generate(spectrum, preset=preset).status for spectrum in spectra]
+            yield [model.generate(spectrum, **options).status for spectrum in spectra]
 
 
 def calls(spectra: Sequence[Spectrum], *options: str) -> Work:

@@ -92,8 +92,9 @@ def padded(sequences: Sequence[Sequence[int]]) -> Ints:
 
 def blank_sequences(lengths: Ints) -> Ints:
     """``[CLS] [MASK]... [SEP]``, padded on the right."""
-    positions, last = np.arange(lengths.max()), lengths[:, None] - 1
-    return np.select([positions == 0, positions < last, positions == last], [CLS, MASK, SEP], PAD)
+    tokens = np.where(np.arange(lengths.max()) < lengths[:, None], MASK, PAD)
+    tokens[np.arange(len(lengths)), lengths - 1], tokens[:, 0] = SEP, CLS
+    return tokens
 
 
 def log_probabilities(logits: Floats) -> Floats:

@@ -81,7 +81,7 @@ def log_chances(
 
 
 def signs_of_best(scores: Floats, signs: Callable[[int], Floats]) -> Floats:
-    """What `Odds` weighs. `signs` gives all but the lead, supposing that a candidate is the best."""
+    """What `Odds` weighs. `signs` gives all but the lead, for the index of the best candidate."""
     return np.append(signs(int(scores.argmax())), log_softmax(scores).max())
 
 
