@@ -1,5 +1,8 @@
 """Unmasking from the left, with each prefix computed once for a spectrum."""
 
+import mmap
+from math import prod
+
 import numpy as np
 
 from frigid.arrays import Array, Floats, Ints
@@ -95,7 +98,12 @@ class Prefixes:
 
 
 def _enlarged(array: Array, size: int, axis: int) -> Array:
-    """The new part is left untouched, so it takes no memory until it is used."""
-    larger = np.empty((*array.shape[:axis], size, *array.shape[axis + 1 :]), dtype=array.dtype)
+    """The new part takes no memory until it is used.
+
+    The pages are the system's own. Those of `malloc` would stay with each thread that has searched.
+    """
+    shape = (*array.shape[:axis], size, *array.shape[axis + 1 :])
+    pages = mmap.mmap(-1, prod(shape) * array.itemsize, access=mmap.ACCESS_COPY)
+    larger: Array = np.ndarray(shape, array.dtype, pages)
     larger[tuple(map(slice, array.shape))] = array
     return larger
