@@ -3,6 +3,7 @@
 from functools import partial
 
 import numpy as np
+import torch
 
 import baseline
 import weights
@@ -10,7 +11,8 @@ import works
 from race import Runs, race
 from speed import row
 
-AUTHORS = partial(baseline.opened, weights.starter, "cpu", 1)
+# Another number of threads would change the roundings of the training tests.
+AUTHORS = partial(baseline.opened, weights.starter, "cpu", torch.get_num_threads())
 OURS = partial(works.product, None, "cpu", "fp32")
 
 
