@@ -22,6 +22,7 @@ from race import Runs, Work, race
 
 _ROOT = Path(__file__).parents[1]
 _FEW, _MANY = 5, 100  # spectra, for slow and for quick work
+_SQUARES = 30  # matrix products, of which the quickest counts
 _BUDGETS: dict[str, dict[str, object]] = {
     name: {"preset": name} for name in ("fast", "standard", "paper")
 }
@@ -52,7 +53,8 @@ class Bench:
             "default": partial(works.product, bundle, self.backend, "auto"),
         }
         rivals = {name: partial(works.denoiser_pass, one) for name, one in openers.items()}
-        passes = race({**rivals, "peak": works.matrix_product}, self.repeats)
+        passes = race(rivals, self.repeats)
+        squares = race({"peak": works.matrix_product}, _SQUARES)["peak"]
         runs = race({k: partial(works.simulation, one) for k, one in openers.items()}, self.repeats)
         for work, timed, count in (
             ("denoiser, per sample", passes, works.BATCH / (works.LENGTH - 2)),
@@ -64,7 +66,7 @@ class Bench:
         exact, default = (np.exp(passes[name].found[0]) for name in ("baseline", "default"))
         products = works.BATCH * works.LENGTH * weights.products_per_token()
         rate = products / median(passes["fp32"].seconds)
-        peak = works.SQUARE**3 / min(passes["peak"].seconds)
+        peak = works.SQUARE**3 / min(squares.seconds)
         self.notes += [
             "At the default precision, the denoiser's distributions differ from float32's by "
             f"{abs(default - exact).sum(axis=1).mean() / 2:.1%} in total variation.",

@@ -27,6 +27,10 @@ def test_the_baseline_stops_at_ten_matches_or_a_hundred_samples(paracetamol):
     assert 0 < next(work) < 10 + works.BATCH
 
 
+def test_the_peak_is_that_of_a_whole_matrix_product():
+    assert next(works.matrix_product()) == works.SQUARE
+
+
 def test_a_race_times_each_repeat_in_a_process_of_its_own(paracetamol):
     (runs,) = race({"ours": partial(works.diffusion, OURS, [paracetamol])}, 2).values()
     assert len(runs.seconds) == 2
