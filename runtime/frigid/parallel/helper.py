@@ -27,7 +27,7 @@ _PROGRESS, _RESULT, _ERROR, _LOST = range(4)
 
 
 class HelperLostError(Exception):
-    """The helper died, or met a fault. The job can be run again elsewhere."""
+    """The helper died, met a fault or cannot be sent the job, which can be run elsewhere."""
 
 
 class Helper:
@@ -56,8 +56,8 @@ class Helper:
         """The time limit, cancellation and progress are passed on."""
         number = next(self._numbers)
         replies = self._jobs[number] = queue.SimpleQueue()
-        self._send(number, job, watch.time_limit, bool(watch.progress))
         try:
+            self._send(number, job, watch.time_limit, bool(watch.progress))
             while self.is_ready:
                 watch.check()
                 try:
@@ -137,7 +137,10 @@ def _sender(pipe: IO[bytes]) -> Callable[..., None]:
     lock = threading.Lock()
 
     def send(*message: object) -> None:
-        content = pickle.dumps(message)
+        try:
+            content = pickle.dumps(message)
+        except Exception as error:  # such as for a host's own subclass of `Spectrum`
+            raise HelperLostError from error
         with lock, suppress(OSError, ValueError):  # Whoever reads the other pipe will notice.
             pipe.write(content)
             pipe.flush()

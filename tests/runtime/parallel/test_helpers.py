@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 import psutil
 import pytest
 
-from frigid import CancelledError, Elucidator, InputError, read_spectra
+from frigid import CancelledError, Elucidator, InputError, Spectrum, read_spectra
 from frigid.watch import Watch
 from samples import EXAMPLES, HelperOnlyFault, process_id
 
@@ -57,6 +57,15 @@ def test_the_answer_is_the_same_wherever_it_is_worked_out(model):
     assert model.generate(spectrum, **options) == expected  # shared between the two
     with busy(model):
         assert model.generate(spectrum, **options) == expected
+
+
+def test_a_spectrum_that_cannot_be_sent_is_answered_here(model, paracetamol):
+    class Own(Spectrum):
+        pass
+
+    own = Own(**vars(paracetamol))
+    with busy(model):
+        assert model.generate(own, preset="fast") == model.generate(paracetamol, preset="fast")
 
 
 def test_errors_limits_progress_and_cancelling_pass_through(model, paracetamol):
