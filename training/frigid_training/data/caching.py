@@ -24,12 +24,16 @@ def cached_chunks(
 ) -> list[U]:
     """Join `function(chunk, *shared)` over all chunks. A killed run keeps those it finished."""
     chunks = [items[i : i + size] for i in range(0, len(items), size)]
-    job = delayed(Memory(cache, verbose=0).cache(_pickled))
+    jobs = (delayed(_cached)(cache, function, chunk, *shared) for chunk in chunks)
     workers = Parallel(min(torch.get_num_threads(), len(chunks)) or 1, return_as="generator")
-    with warnings.catch_warnings():
+    done = tqdm(workers(jobs), title, len(chunks))
+    return [result for chunk in done for result in pickle.loads(chunk)]
+
+
+def _cached(cache: Path, *call: object) -> bytes:
+    with warnings.catch_warnings():  # Here, since a worker does not share its parent's filters.
         warnings.filterwarnings("ignore", "Persisting input arguments")  # It is a moment's work.
-        done = tqdm(workers(job(function, chunk, *shared) for chunk in chunks), title, len(chunks))
-        return [result for chunk in done for result in pickle.loads(chunk)]
+        return bytes(Memory(cache, verbose=0).cache(_pickled)(*call))
 
 
 def _pickled(function: Callable[..., object], *arguments: object) -> bytes:
