@@ -19,7 +19,7 @@ from frigid.files import replacing
 from frigid.formats.spectra import measured_as_mgf
 from frigid_training import checkpoints
 from frigid_training.data.fragmentation import specimens
-from frigid_training.data.spectra import Library, read_library
+from frigid_training.data.spectra import SpectralLibrary, read_library
 from frigid_training.fitting import Progress, show_progress, work_folder
 from frigid_training.recipe import Optimiser, Recipe, load_recipe
 from frigid_training.train_iceberg import train_intensity, validation_loss
@@ -95,7 +95,7 @@ def fine_tune(spectra: Sequence[Path], source: Path, folder: Path, recipe: Recip
         scratch.write_text("".join(records), encoding="utf-8")
 
 
-def _gentle(settings: Optimiser, library: Library, batch: int) -> Optimiser:
+def _gentle(settings: Optimiser, library: SpectralLibrary, batch: int) -> Optimiser:
     steps = int(np.clip(math.ceil(_PASSES * len(library.train) / batch), *_STEPS))
     return replace(
         settings,

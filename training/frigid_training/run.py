@@ -101,7 +101,7 @@ class Run:
         checkpoints.save(self.folder / checkpoints.ICEBERG, header, network)
 
     @cached_property
-    def library(self) -> spectra.Library:
+    def library(self) -> spectra.SpectralLibrary:
         data = self.recipe.data
         return spectra.read_library(
             [self.data / path for path in data.spectra],

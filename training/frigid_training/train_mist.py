@@ -24,7 +24,7 @@ _LOSSES: dict[str, Loss] = {
 _VAL_BATCH = 32
 
 
-def new_mist(recipe: MistRecipe, library: spectra.Library) -> Mist:
+def new_mist(recipe: MistRecipe, library: spectra.SpectralLibrary) -> Mist:
     network = Mist(recipe.network)
     lexicon = spectra.build_lexicon(library.train, recipe.network.peaks, len(network.lexicon))
     network.lexicon.copy_(torch.from_numpy(lexicon))
@@ -37,7 +37,7 @@ def new_mist(recipe: MistRecipe, library: spectra.Library) -> Mist:
 def train_mist(
     network: Mist,
     recipe: MistRecipe,
-    library: spectra.Library,
+    library: spectra.SpectralLibrary,
     simulated: Sequence[spectra.Compound],
     seed: int,
     folder: Path,
@@ -57,7 +57,7 @@ def train_mist(
     return progress + fit(task, seed, folder)
 
 
-def calibrate(network: Mist, library: spectra.Library) -> None:
+def calibrate(network: Mist, library: spectra.SpectralLibrary) -> None:
     """Platt scaling: the network is surer of compounds it has seen than it should be of others."""
     head, (predicted, truth) = network.head, predict_val(network, library)
     logits = torch.from_numpy(predicted).logit(1e-9).clamp(max=20).reshape(-1, 1)
@@ -66,14 +66,14 @@ def calibrate(network: Mist, library: spectra.Library) -> None:
     head.bias.data = head.bias.data * line.coef_.item() + line.intercept_.item()
 
 
-def bit_frequency(library: spectra.Library) -> Floats:
+def bit_frequency(library: spectra.SpectralLibrary) -> Floats:
     """The smoothed share of training compounds that have each bit."""
     counts = np.sum([compound.fingerprint for compound in library.train], axis=0)
     return np.asarray((counts + 0.5) / (len(library.train) + 1))
 
 
 @torch.no_grad()
-def predict_val(network: Mist, library: spectra.Library) -> tuple[Floats, Bools]:
+def predict_val(network: Mist, library: spectra.SpectralLibrary) -> tuple[Floats, Bools]:
     """Predicted and true fingerprints of each validation ion: merged, and from one spectrum."""
     peaks = network.config.peaks
     rng = np.random.default_rng(0)

@@ -43,7 +43,7 @@ class Compound:
 
 
 @dataclass(frozen=True)
-class Library:
+class SpectralLibrary:
     train: list[Compound]
     val: list[Compound]
     held_out: set[str]  # skeletons that nothing may be trained on
@@ -55,7 +55,7 @@ def read_library(
     max_heavy_atoms: int,
     excluded: set[str],
     val_one_in: int = 20,
-) -> Library:
+) -> SpectralLibrary:
     """Group spectra by compound. Excluded compounds may validate, but never train.
 
     Where a file names no folds, one compound in `val_one_in` validates.
@@ -92,7 +92,7 @@ def read_library(
             f"found {len(train)} training and {len(folds['val'])} validation compounds: "
             "give more labelled spectra, or mark some with FOLD=train and some with FOLD=val"
         )
-    return Library(train, list(folds["val"].values()), held_out)
+    return SpectralLibrary(train, list(folds["val"].values()), held_out)
 
 
 def _identify(smiles: str) -> tuple[Chem.Mol, str, str]:
