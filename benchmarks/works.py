@@ -1,7 +1,6 @@
 """The pieces of work that `make bench` times. None needs PyTorch."""
 
 import subprocess
-import tempfile
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
@@ -16,7 +15,6 @@ from rdkit import Chem
 from frigid import Client, Elucidator, Spectrum, hypotheses
 from frigid.arrays import Array
 from frigid.backends import Graph
-from frigid.backends.onnx import CpuGraph
 from frigid.chemistry import molecules
 from frigid.chemistry.adducts import parse_adduct
 from frigid.chemistry.formula import Formula
@@ -76,15 +74,15 @@ def matrix_product() -> Work:
     """The practical peak of one core. NumPy's kernels may use narrower vectors than it has."""
     import onnx  # Not at the top, where it would count towards each rival's memory.
 
+    from frigid_export.quantisation import loaded
+
     square, matrix = np.ones((SQUARE, SQUARE), np.float32), f"float[{SQUARE}, {SQUARE}]"
     model = onnx.parser.parse_model(
         '<ir_version: 10, opset_import: ["": 20]>'
         f"product ({matrix} x) => ({matrix} y) {{ y = MatMul(x, weights) }}"
     )
     model.graph.initializer.append(onnx.numpy_helper.from_array(square, "weights"))
-    with tempfile.TemporaryDirectory() as folder:
-        onnx.save(model, path := Path(folder, "product.onnx"))
-        graph = CpuGraph.load(path)
+    graph = loaded(model)
     while True:
         yield graph.run({"x": square})["y"][0, 0]
 

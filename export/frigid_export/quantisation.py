@@ -68,6 +68,13 @@ def to_int8(model: onnx.ModelProto, calibration: Iterable[Mapping[str, Array]]) 
     return quantised
 
 
+def loaded(model: onnx.ModelProto) -> CpuGraph:
+    """A model that has no file, as the CPU back end would run it."""
+    with tempfile.TemporaryDirectory() as folder:
+        onnx.save(model, path := Path(folder, "model.onnx"))
+        return CpuGraph.load(path)
+
+
 def _ranges(
     model: onnx.ModelProto, names: Sequence[str], calibration: Iterable[Mapping[str, Array]]
 ) -> dict[str, tuple[float, float]]:
@@ -75,11 +82,8 @@ def _ranges(
     probed = onnx.ModelProto()
     probed.CopyFrom(model)
     probed.graph.output.extend(onnx.ValueInfoProto(name=name) for name in names)
-    with tempfile.TemporaryDirectory() as folder:
-        onnx.save(probed, path := Path(folder, "probed.onnx"))
-        graph = CpuGraph.load(path)
     ranges = dict.fromkeys(names, (0.0, 0.0))
-    for outputs in map(graph.run, calibration):
+    for outputs in map(loaded(probed).run, calibration):
         for name, (low, high) in ranges.items():
             seen = _HEADROOM * outputs[name]
             ranges[name] = float(seen.min(initial=low)), float(seen.max(initial=high))
