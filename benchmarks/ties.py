@@ -21,6 +21,7 @@ from frigid.bundle import Bundle
 from frigid.chemistry.adducts import bare_ion, parse_adduct
 from frigid.chemistry.formula import Formula
 from frigid.chemistry.mass import CARBON_13_SHIFT, shifted
+from frigid.chemistry.molecules import require_smiles, skeleton_of
 from frigid.formats import read_records
 from frigid.formula.formulas import FormulaFinder
 from frigid.formula.run import in_run
@@ -124,9 +125,12 @@ def main() -> None:
     parser.add_argument("--offset-ppm", type=float, default=5.0)
     arguments = parser.parse_args()
     compounds: dict[str, dict[str, list[Spectrum]]] = defaultdict(lambda: defaultdict(list))
+    spelling: dict[str, str] = {}  # Tautomers are one compound.
     for record in read_records(arguments.spectra):
         if record.get("fold") == arguments.fold and isinstance(one := record.spectrum(), Spectrum):
-            compounds[record.get("smiles") or ""][one.adduct or ""].append(one)
+            smiles = record.get("smiles") or ""
+            smiles = spelling.setdefault(skeleton_of(require_smiles(smiles)), smiles)
+            compounds[smiles][one.adduct or ""].append(one)
     with Elucidator(threads=1) as model:
         for charge in 1, -1:
             print(f"Charge {charge:+}")

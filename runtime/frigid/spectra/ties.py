@@ -24,6 +24,7 @@ _TOLERANCE_PPM = 9.0
 _LEAST_LOSS = 3.0  # Da. What is nearer to a precursor is no fragment of it.
 # The share of a feature's fragments that its parent must have, from no time apart to the most.
 _LEAST_SHARED = 0.2, 0.2, 0.6, 0.95
+_LEAST_SHARED_BY_FRAGMENT = 0.5, 0.5, 0.7, 1.0  # Many a compound weighs as much as some peak.
 _UNTOLD_SHARE = 0.6  # is assumed for a feature without fragments, and for a salt's adduct
 _WEAKEST_FRAGMENT = 0.25  # the square-root height in its parent's spectrum, to form in the source
 _ADDUCTS = {  # the commonest first
@@ -148,14 +149,18 @@ class _Candidates:
         order = np.argsort(self.times, kind="stable")
         firsts = np.searchsorted(self.times[order], self.times - _CO_ELUTION_SECONDS)
         lasts = np.searchsorted(self.times[order], self.times + _CO_ELUTION_SECONDS, side="right")
-        steps = np.linspace(0, _CO_ELUTION_SECONDS, len(_LEAST_SHARED))
         found = [
             tie
             for feature in np.flatnonzero(lasts - firsts <= _MOST_NEIGHBOURS).tolist()
             for tie in self._fitting(feature, order[firsts[feature] : lasts[feature]])
-            if self._shared(tie) >= np.interp(self._apart(tie), steps, _LEAST_SHARED)
+            if self._shared(tie) >= self._least_shared(tie)
         ]
         return sorted(found, key=self._apart)
+
+    def _least_shared(self, tie: Tie) -> float:
+        least = _LEAST_SHARED_BY_FRAGMENT if tie.rule == _FRAGMENT else _LEAST_SHARED
+        steps = np.linspace(0, _CO_ELUTION_SECONDS, len(least))
+        return float(np.interp(self._apart(tie), steps, least))
 
     def _apart(self, tie: Tie) -> float:
         return float(abs(self.times[tie.feature] - self.times[tie.parent]))
