@@ -102,6 +102,7 @@ def denoiser_settings(denoiser: Denoiser) -> DenoiserSettings:
         config.max_length,
         context=(2 * readers, config.heads, size),
         kv_cache=kv_cache if config.ordered else None,
+        predicts_next=config.predicts_next,
     )
 
 

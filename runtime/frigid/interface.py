@@ -151,7 +151,7 @@ class Interface(ABC):
         """Predict a structure's fragment spectrum with ICEBERG.
 
         Args:
-            smiles: One neutral molecule.
+            smiles: One neutral molecule or, with the adduct "[M]+", a permanent cation.
             adduct: Such as "[M-H]-".
             collision_energy: In eV, or several, or text such as "NCE 30". None gives a mixture.
             instrument: "Orbitrap", "QTOF" or None.

@@ -58,7 +58,8 @@ def fine_tune(spectra: Sequence[Path], source: Path, folder: Path, recipe: Recip
         p, truth = predict_val(mist, library)
         return float(-np.log(np.where(truth, p, 1 - p) + 1e-7).sum(axis=1).mean())
 
-    gentle = _gentle(recipe.mist.optimiser, library, recipe.mist.batch)
+    batch = recipe.mist.batch * recipe.mist.batches_per_step
+    gentle = _gentle(recipe.mist.optimiser, library, batch)
     plan = replace(recipe.mist, network=mist.config, optimiser=gentle, pretraining=None)
     progress = _no_worse(
         "MIST",

@@ -23,6 +23,7 @@ from frigid.errors import InputError
 from frigid.files import replacing
 from frigid_training.muon import Muon
 from frigid_training.parallel import placement
+from frigid_training.precision import has_bfloat16, mixed_precision
 from frigid_training.recipe import Optimiser
 
 Batch = dict[str, Tensor]
@@ -57,13 +58,6 @@ def rate_factor(settings: Optimiser, step: int, done: float) -> float:
     left = min(1.0, max(0.0, 1 - done) / settings.decay_share)
     decay = left if settings.decay == "linear" else (1 - math.cos(math.pi * left)) / 2
     return min(1.0, (step + 1) / settings.warm_up_steps) * decay
-
-
-def _has_bfloat16(device: torch.device) -> bool:
-    """Whether the hardware has bfloat16. Emulated, it is many times slower than float32."""
-    if device.type == "cuda":
-        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
-    return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
 
 
 class Fit(lightning.LightningModule):
@@ -105,7 +99,7 @@ class Fit(lightning.LightningModule):
             torch.optim.AdamW(groups, betas=(0.9, 0.98), fused=True)
         ]
         if hidden:
-            made.append(Muon(hidden, settings.weight_decay))
+            made.append(Muon(hidden, settings.weight_decay, has_bfloat16(self.device)))
         if self.resumed:
             for optimiser, state in zip(made, self.resumed["optimisers"], strict=True):
                 optimiser.load_state_dict(state)
@@ -115,14 +109,13 @@ class Fit(lightning.LightningModule):
         self.average = [tensor.to(self.device) for tensor in self.average]
         self.clocks = time.monotonic(), time.process_time()
         self.saved_at = self.progress.seconds
-        self.autocasts = self.task.settings.bfloat16 and _has_bfloat16(self.device)
 
     def training_step(self, batches: list[Batch]) -> None:
         settings = self.task.settings
         torch.manual_seed(hash((self.seed, self.progress.steps, self.global_rank)))  # for dropout
         total = torch.zeros((), device=self.device)
         for batch in batches:
-            with torch.autocast(self.device.type, torch.bfloat16, enabled=self.autocasts):
+            with mixed_precision(self.device, settings.bfloat16):
                 loss = self.task.loss(self.network, batch) / len(batches)
             with nullcontext() if batch is batches[-1] else self._unsynchronised():
                 self.manual_backward(loss)

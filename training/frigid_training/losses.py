@@ -13,14 +13,13 @@ _FOR_THE_LOSS = ("target", "weight", "bins")
 
 def fingerprint_cross_entropy(network: Callable[..., Tensor], batch: dict[str, Tensor]) -> Tensor:
     """Cross-entropy in nats per fingerprint. Unlike a cosine, it gives calibrated bits."""
-    target = batch["target"]
     p = network(**_inputs(batch))
-    return -(torch.where(target > 0, p, 1 - p) + 1e-7).log().sum(-1).mean()
+    return -(torch.where(batch["target"], p, 1 - p) + 1e-7).log().sum(-1).mean()
 
 
 def fingerprint_cosine(network: Mist, batch: dict[str, Tensor]) -> Tensor:
     """The published loss: cosine and soft Tanimoto, and cosine at each folded width."""
-    target = batch["target"]
+    target = batch["target"].float()
     *coarse, p = network.stages(**_inputs(batch))
     soft_tanimoto = (p * target).sum(-1) / (p + target - p * target).sum(-1)
     loss = 1 - torch.cosine_similarity(p, target) + 0.1 * (1 - soft_tanimoto)

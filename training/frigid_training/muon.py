@@ -1,4 +1,4 @@
-"""The Muon optimiser. PyTorch's own works in bfloat16, which many CPUs can only emulate."""
+"""The Muon optimiser. PyTorch's own always works in bfloat16, which many CPUs can only emulate."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -26,7 +26,8 @@ def orthogonalise(matrices: Tensor) -> Tensor:
 class Muon(torch.optim.Optimizer):
     """Updates are scaled to the size of AdamW's, so that the two take similar rates."""
 
-    def __init__(self, matrices: Sequence[Tensor], weight_decay: float) -> None:
+    def __init__(self, matrices: Sequence[Tensor], weight_decay: float, bfloat16: bool) -> None:
+        self.dtype = torch.bfloat16 if bfloat16 else torch.float32
         by_shape = defaultdict(list)
         for matrix in matrices:
             by_shape[matrix.shape].append(matrix)
@@ -39,7 +40,8 @@ class Muon(torch.optim.Optimizer):
             closure()
         for group in self.param_groups:
             matrices, rate = group["params"], group["lr"]
-            updates = orthogonalise(torch.stack([self._look_ahead(m) for m in matrices]))
+            gradients = torch.stack([self._look_ahead(matrix) for matrix in matrices])
+            updates = orthogonalise(gradients.to(self.dtype))
             for matrix, update in zip(matrices, updates, strict=True):
                 matrix.mul_(1 - rate * group["weight_decay"])
                 matrix.sub_(update, alpha=rate * 0.2 * max(matrix.shape) ** 0.5)

@@ -67,6 +67,8 @@ class MistRecipe(Settings, frozen=True):
     loss: Literal["cross-entropy", "cosine"]
     merged_share: Share  # of examples that pool several spectra of one ion
     peak_dropout: Share
+    batches_per_step: Count = 1
+    stray_peaks: Share = 0  # the most of another molecule's peaks that a simulated spectrum gets
     pretraining: Pretraining | None = None
 
 
@@ -81,10 +83,15 @@ class DenoiserRecipe(Settings, frozen=True):
     clean_share: Share  # of examples with the true fingerprint and not a noisy one
     time_power: float  # A masked token weighs t ** -time_power; 1 gives the ELBO.
     prefix_share: Share  # of batches that are masked from each position on, and not at random
+    any_root_share: Share = 0  # of examples that are written from a random atom
+    # Further training, on what MIST predicts from the simulated spectra of its pretraining.
+    tuning: Optimiser | None = None
 
     def __post_init__(self) -> None:
         if self.prefix_share and not self.network.ordered:
             raise ValueError("prefix_share needs an ordered network")
+        if self.any_root_share and (self.tokens, self.cuts) != ("atom", "none"):
+            raise ValueError("any_root_share needs atom tokens without cuts")
 
 
 class IcebergRecipe(Settings, frozen=True):
@@ -126,6 +133,10 @@ class Recipe(Settings, frozen=True):
     formulas: FormulasRecipe
     iceberg: IcebergRecipe
     habits: StructurePriorRecipe = StructurePriorRecipe()
+
+    def __post_init__(self) -> None:
+        if self.denoiser.tuning and not self.mist.pretraining:
+            raise ValueError("denoiser.tuning needs mist.pretraining")
 
 
 def load_recipe(name: str, overrides: tuple[str, ...] = ()) -> Recipe:

@@ -14,12 +14,14 @@ from frigid.files import replacing
 from frigid_training import checkpoints
 from frigid_training.data import lists, spectra, structures
 from frigid_training.data.corpus import Corpus, Source, build_corpus, draw_structures
+from frigid_training.data.masking import MoleculeBatches
 from frigid_training.data.noise import FingerprintNoise
-from frigid_training.data.simulated import simulate_compounds
+from frigid_training.data.predicted import PredictedFingerprints
+from frigid_training.data.simulated import SimulatedSpectrum, simulate_structures
 from frigid_training.fitting import Progress, work_folder
 from frigid_training.networks.iceberg import Iceberg
 from frigid_training.recipe import Optimiser, Recipe
-from frigid_training.train_denoiser import train_denoiser
+from frigid_training.train_denoiser import new_denoiser, train_denoiser
 from frigid_training.train_formulas import train_formulas
 from frigid_training.train_iceberg import train_iceberg
 from frigid_training.train_length import train_length
@@ -45,7 +47,7 @@ class Run:
     def train_mist(self) -> None:
         recipe = self.recipe
         work = self._work_folder("mist", recipe.mist)
-        simulated = self._simulated(work / "cache")
+        simulated = self.simulated
         torch.manual_seed(recipe.seed)
         network = new_mist(recipe.mist, self.library)
         progress = train_mist(network, recipe.mist, self.library, simulated, recipe.seed, work)
@@ -72,17 +74,24 @@ class Run:
             prior.save(scratch)
 
     def train_denoiser(self) -> None:
-        recipe = self.recipe
-        work = self._work_folder("denoiser", recipe.denoiser)
+        recipe, seed = self.recipe.denoiser, self.recipe.seed
+        work = self._work_folder("denoiser", recipe)
         mist, _ = checkpoints.load_mist(self.folder)
-        thresholds = recipe.denoiser.network.thresholds
+        thresholds = recipe.network.thresholds
         predicted, truth = predict_val(mist, self.library)
         noise = FingerprintNoise.measure(predicted, truth, thresholds, bit_frequency(self.library))
-        network, progress = train_denoiser(recipe.denoiser, self.corpus, noise, recipe.seed, work)
+        torch.manual_seed(seed)
+        network = new_denoiser(recipe, self.corpus)
+        batches = MoleculeBatches(self.corpus, noise, recipe)
+        progress = train_denoiser(network, batches, recipe.optimiser, seed, work)
+        if recipe.tuning:
+            real = PredictedFingerprints(mist, self.recipe.mist, self.simulated, thresholds)
+            batches = MoleculeBatches(self.corpus.only(real.index), real, recipe)
+            progress += train_denoiser(network, batches, recipe.tuning, seed + 1, work / "tuning")
         header = checkpoints.DenoiserHeader(
             network.config,
             network.vocabulary.tokens,
-            recipe.data.max_heavy_atoms,
+            self.recipe.data.max_heavy_atoms,
             self._origin(progress),
         )
         checkpoints.save(self.folder / checkpoints.DENOISER, header, network)
@@ -127,16 +136,15 @@ class Run:
         held_out = self.library.held_out
         return [([s for s in found if s.skeleton not in held_out], w) for found, w in encoded]
 
-    def _simulated(self, cache: Path) -> list[spectra.Compound]:
+    @cached_property
+    def simulated(self) -> list[SimulatedSpectrum]:
         if not (pretraining := self.recipe.mist.pretraining):
             return []
-        iceberg, rng = (
-            checkpoints.load_iceberg(self.folder)[0],
-            np.random.default_rng(self.recipe.seed),
-        )
+        iceberg, _ = checkpoints.load_iceberg(self.folder)
+        rng = np.random.default_rng(self.recipe.seed)
         drawn = draw_structures(self.sources, pretraining.structures, rng)
-        peaks = self.recipe.mist.network.peaks
-        return simulate_compounds(drawn, self.library.train, iceberg, peaks, rng, cache)
+        peaks, cache = self.recipe.mist.network.peaks, self.folder / "cache"
+        return simulate_structures(drawn, self.library.train, iceberg, peaks, rng, cache)
 
     def _work_folder(self, name: str, stage: Settings) -> Path:
         """The settings of its optimisers may change on resuming."""

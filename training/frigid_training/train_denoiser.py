@@ -8,28 +8,29 @@ from torch.fx.experimental import _config as shapes
 
 from frigid_training.data.corpus import Corpus
 from frigid_training.data.masking import MoleculeBatches
-from frigid_training.data.noise import FingerprintNoise
 from frigid_training.fitting import Progress, Task, fit
 from frigid_training.losses import masked_tokens
 from frigid_training.networks.denoiser import Denoiser
 from frigid_training.networks.layers import Residual
-from frigid_training.recipe import DenoiserRecipe
+from frigid_training.recipe import DenoiserRecipe, Optimiser
 
 
-def train_denoiser(
-    recipe: DenoiserRecipe, corpus: Corpus, noise: FingerprintNoise, seed: int, folder: Path
-) -> tuple[Denoiser, Progress]:
-    torch.manual_seed(seed)
+def new_denoiser(recipe: DenoiserRecipe, corpus: Corpus) -> Denoiser:
     network = Denoiser(recipe.network, corpus.vocabulary.tokens)
     if recipe.optimiser.compile:
         _compile_layers(network)
+    return network
+
+
+def train_denoiser(
+    network: Denoiser, batches: MoleculeBatches, settings: Optimiser, seed: int, folder: Path
+) -> Progress:
     hidden = [
         module.weight
         for name, module in network.named_modules()
         if isinstance(module, nn.Linear) and "ledger" not in name
     ]
-    draw = MoleculeBatches(corpus, noise, recipe)
-    return network, fit(Task(network, hidden, draw, masked_tokens, recipe.optimiser), seed, folder)
+    return fit(Task(network, hidden, batches, masked_tokens, settings), seed, folder)
 
 
 def _compile_layers(network: Denoiser) -> None:

@@ -13,6 +13,8 @@ from frigid.arrays import Bools, Floats
 from frigid.chemistry.molecules import tanimoto
 from frigid_training import losses
 from frigid_training.data import spectra
+from frigid_training.data.mist_batches import SpectrumBatches
+from frigid_training.data.simulated import SimulatedSpectrum
 from frigid_training.fitting import Loss, Progress, Task, fit
 from frigid_training.networks.mist import Mist
 from frigid_training.recipe import MistRecipe
@@ -21,6 +23,7 @@ _LOSSES: dict[str, Loss] = {
     "cross-entropy": losses.fingerprint_cross_entropy,
     "cosine": losses.fingerprint_cosine,
 }
+_HIDDEN = "layers", "mix", "more_mixes", "widen", "detect"
 _VAL_BATCH = 32
 
 
@@ -38,16 +41,16 @@ def train_mist(
     network: Mist,
     recipe: MistRecipe,
     library: spectra.SpectralLibrary,
-    simulated: Sequence[spectra.Compound],
+    simulated: Sequence[SimulatedSpectrum],
     seed: int,
     folder: Path,
 ) -> Progress:
     hidden = [
         module.weight
         for name, module in network.named_modules()
-        if isinstance(module, nn.Linear) and name.startswith(("layers", "mix", "widen"))
+        if isinstance(module, nn.Linear) and name.startswith(_HIDDEN)
     ]
-    draw = spectra.SpectrumBatches(library.train, recipe, network.lexicon.numpy(), simulated)
+    draw = SpectrumBatches(library.train, recipe, network.lexicon.numpy(), simulated)
     task, progress = Task(network, hidden, draw, _LOSSES[recipe.loss], recipe.optimiser), Progress()
     if first := recipe.pretraining:
         mixed = replace(draw, simulated_share=first.share)

@@ -57,7 +57,7 @@ def profile(manifest: Manifest, name: str) -> Profile:
             "tiles": (tiles, tiles),
             "tile_rows": (GPU_TILE_ROWS, GPU_TILE_ROWS),
             "length": (min(48, length), length),
-            "slots": (2 if denoiser.kv_cache else min(48, length), length),
+            "slots": (len(denoiser.window) if denoiser.kv_cache else min(48, length), length),
             "wanted": (GPU_TILE_ROWS, GPU_TILE_ROWS * length),
             "context_keys": (keys // 2, keys),
             "past": (length // 2, length),

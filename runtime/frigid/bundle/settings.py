@@ -26,6 +26,12 @@ class DenoiserSettings(Settings, frozen=True):
     # What a slot holds: keys and values for each layer that reads it, heads, and a head's size.
     context: tuple[int, int, int]  # of cross-attention
     kv_cache: tuple[int, int, int] | None  # Set if a revealed prefix need be computed only once.
+    predicts_next: bool = False  # A revealed token gives the next one's logits, without a mask.
+
+    @property
+    def window(self) -> tuple[int, ...]:
+        """The positions that one step with a KV cache computes, counted from the first mask."""
+        return (-1,) if self.predicts_next else (-1, 0)
 
     @property
     def context_width(self) -> int:

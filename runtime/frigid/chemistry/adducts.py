@@ -58,6 +58,11 @@ class Adduct:
         """The ion's m/z less the molecule's mass."""
         return sum(MASSES[e] * n for e, n in self.change) + charge_mass(self.charge)
 
+    @property
+    def is_cation(self) -> bool:
+        """Whether it is [M]+, for which the formula is that of a permanent cation."""
+        return self.charge > 0 and not self.change
+
     def mz(self, formula: Formula) -> float:
         """Of this ion of a molecule with that formula."""
         return formula.mass + self.mass

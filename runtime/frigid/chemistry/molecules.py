@@ -29,6 +29,7 @@ far arylamine\t[NH0X2:1]=[c:2]:[a:3]:[c:4]:[nH1:5]>>[NH1:1]-[c:2]:[a:3]:[c:4]:[n
 far primary arylamine\t[NH1X2:1]=[c:2]:[a:3]:[c:4]:[nH1:5]>>[NH2:1]-[c:2]:[a:3]:[c:4]:[nH0:5]
 primary arylamine\t[NH1X2:1]=[c:2]:[nH1:3]>>[NH2:1]-[c:2]:[nH0:3]
 """
+_PROTONATED = Chem.MolFromSmarts("[+;!H0]")
 _VALENCE_CHECKS = Chem.SanitizeFlags.SANITIZE_PROPERTIES | Chem.SanitizeFlags.SANITIZE_KEKULIZE
 
 
@@ -128,8 +129,16 @@ def _parse_quickly(smiles: str) -> Chem.Mol | None:
     return molecule
 
 
-def is_neutral_molecule(molecule: Chem.Mol) -> bool:
-    return Chem.GetFormalCharge(molecule) == 0 and len(Chem.GetMolFrags(molecule)) == 1
+def is_compound(molecule: Chem.Mol) -> bool:
+    """Whether it is one neutral molecule or one permanent cation, which has no proton to lose."""
+    charge = Chem.GetFormalCharge(molecule)
+    is_permanent = charge == 1 and not molecule.HasSubstructMatch(_PROTONATED)
+    return (charge == 0 or is_permanent) and len(Chem.GetMolFrags(molecule)) == 1
+
+
+def written_order(molecule: Chem.Mol) -> list[int]:
+    """The molecule's atoms in the order of the SMILES that was last made of it."""
+    return list(molecule.GetPropsAsDict(True, True)["_smilesAtomOutputOrder"])
 
 
 def formula_of(molecule: Chem.Mol) -> Formula:

@@ -12,13 +12,14 @@ from pathlib import Path
 from frigid.cli import common
 from frigid.cli.output import choose_format, open_output
 from frigid.errors import InputError
+from frigid.execution.survey import Submit, with_coverage
 from frigid.formats import read_records, read_spectra
 from frigid.formats.results import FORMATS
 from frigid.formats.rows import Answer, Row
 from frigid.formula.formulas import FormulaFinder
 from frigid.formula.run import Query, in_run
-from frigid.formula.scope import FormulaOptions
 from frigid.results import Info, Result, Status
+from frigid.search.options import Options
 
 Verb = Callable[..., Iterator[Result]]
 
@@ -47,8 +48,13 @@ def run(
     info: Info,
     finder: FormulaFinder,
     also_read: Sequence[Path] = (),
+    submit: Submit | None = None,
 ) -> None:
-    """Writes `verb`'s result for every query. `also_read` are files that its results depend on."""
+    """Writes `verb`'s result for every query.
+
+    `also_read` are files that its results depend on. With `submit`, each file is first surveyed
+    for how well the libraries and parents cover it.
+    """
     default = "table" if sys.stdout.isatty() and not arguments.output else "tsv"
     chosen = choose_format(arguments, FORMATS, default)
     writer, files = FORMATS[chosen], arguments.files
@@ -67,7 +73,7 @@ def run(
             output.write(writer.header)
         if done := output.tally.total():
             print(f"Resuming after {done} results", file=sys.stderr)
-        queries = islice(_queries(files, finder, given), done, None)
+        queries = islice(_queries(files, finder, submit, info, given), done, None)
         answers = _answers(queries, partial(verb, **options), provenance)
         with common.progress(answers, sum(counts) - done if all(counts) else None) as bar:
             for answer in bar:
@@ -80,11 +86,16 @@ def run(
 
 
 def _queries(
-    files: Sequence[Path], finder: FormulaFinder, options: FormulaOptions
+    files: Sequence[Path],
+    finder: FormulaFinder,
+    submit: Submit | None,
+    info: Info,
+    options: Options,
 ) -> Iterator[tuple[Path, Query]]:
     """Each file is one run. A resumed job reads them from the start, to get the same contexts."""
     for path in files:
-        for query in in_run(read_spectra(path), finder, options):
+        queries = in_run(read_spectra(path), finder, options)
+        for query in with_coverage(queries, submit, info, options) if submit else queries:
             yield path, query
 
 

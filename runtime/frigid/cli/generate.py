@@ -34,11 +34,27 @@ def run(arguments: Namespace) -> None:
         setup = Setup(arguments.bundle, arguments.backend, arguments.precision, libraries)
         with _open_cluster(arguments, setup) as cluster:
             info, finder = cluster.info(), FormulaFinder.of_bundle(Bundle.open(arguments.bundle))
-            batch.run(arguments, "generate", cluster.generate_many, info, finder, also_read)
+            batch.run(
+                arguments,
+                "generate",
+                cluster.generate_many,
+                info,
+                finder,
+                also_read,
+                cluster.submit,
+            )
     else:
         with common.open_model(arguments) as model:
             info, finder = model.info(), model.formula_finder
-            batch.run(arguments, "generate", model.generate_many, info, finder, also_read)
+            batch.run(
+                arguments,
+                "generate",
+                model.generate_many,
+                info,
+                finder,
+                also_read,
+                model.pool.submit,
+            )
 
 
 def _open_cluster(given: Namespace, setup: Setup) -> "Cluster":

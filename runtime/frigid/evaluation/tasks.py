@@ -17,6 +17,7 @@ from frigid.elucidator import Elucidator
 from frigid.errors import InputError
 from frigid.evaluation import metrics
 from frigid.evaluation.cases import Case, adduct_groups, groups
+from frigid.execution.survey import with_coverage
 from frigid.results import Result, Status
 from frigid.search.options import Acquisition, Options
 from frigid.spectra.spectrum import Spectrum, Unreadable, readable
@@ -52,7 +53,8 @@ class Outcome:
 
 
 def structures(trial: Trial) -> Outcome:
-    model, spectra = trial.model, (case.spectrum for case in trial.cases)
+    model, given = trial.model, (case.spectrum for case in trial.cases)
+    spectra = with_coverage(given, model.pool.submit, model.info(), trial.options)
     results, seconds = trial.timed(model.generate_many(spectra, **asdict(trial.options)))
     rows = []
     for case, result in trial.progress(zip(trial.cases, results, strict=True), len(results)):

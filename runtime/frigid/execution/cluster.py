@@ -6,7 +6,7 @@ from concurrent.futures import CancelledError
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 from uuid import uuid4
 
 import distributed
@@ -14,6 +14,7 @@ import distributed
 from frigid.bundle import MANIFEST
 from frigid.errors import ServiceError
 from frigid.execution.calls import Controls, in_order
+from frigid.execution.jobs import Work
 from frigid.execution.pool import WorkerPool
 from frigid.execution.setup import Setup
 from frigid.results import Info, Result
@@ -21,6 +22,8 @@ from frigid.search import pipeline
 from frigid.search.options import Options
 from frigid.search.summary import about_error
 from frigid.spectra.spectrum import Spectrum, Unreadable, readable
+
+T = TypeVar("T")
 
 _AHEAD = 2000  # spectra that are submitted and not yet written
 _CONNECT_SECONDS = 10
@@ -76,12 +79,18 @@ class Cluster:
         time_limit: float | None = None,
         **options: Any,
     ) -> Iterator[Result]:
-        task = partial(
-            _generate, self._wanted, self.info(), Options(**options), Controls(time_limit)
+        work, controls = (
+            partial(pipeline.elucidate, options=Options(**options)),
+            Controls(time_limit),
         )
-        return in_order(
-            lambda query: self._submit(partial(task, readable(query))), spectra, _AHEAD, about_error
-        )
+
+        def submit(query: Spectrum | Unreadable) -> "_Task":
+            return self.submit(partial(work, spectrum=readable(query)), controls)
+
+        return in_order(submit, spectra, _AHEAD, about_error)
+
+    def submit(self, work: Work[Any], controls: Controls) -> "_Task":
+        return self._submit(partial(_run, self._wanted, self.info(), work, controls))
 
     def _submit(self, task: partial[Any]) -> "_Task":
         return _Task(self._client.submit(task, key=f"frigid-{uuid4()}"), self._address)
@@ -114,13 +123,10 @@ def _describe(wanted: _Wanted) -> Info:
     return _load(wanted).info
 
 
-def _generate(
-    wanted: _Wanted, expected: Info, options: Options, controls: Controls, spectrum: Spectrum
-) -> Result:
+def _run(wanted: _Wanted, expected: Info, work: Work[T], controls: Controls) -> T:
     loaded = _load(wanted)
     if differing := [k for k, value in vars(loaded.info).items() if value != vars(expected)[k]]:
         raise ServiceError(f"the workers differ in their {', '.join(differing)}: set them up alike")
-    work = partial(pipeline.elucidate, spectrum=spectrum, options=options)
     return loaded.pool.submit(work, controls).result()
 
 

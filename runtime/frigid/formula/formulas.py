@@ -23,7 +23,7 @@ from frigid.formula.fragments import Ions, Matches, match_peaks
 from frigid.formula.measurement import Measurement
 from frigid.formula.network import Evidence, probabilities
 from frigid.formula.prior import FormulaModel
-from frigid.formula.readings import is_cation, reading_priors
+from frigid.formula.readings import reading_priors
 from frigid.formula.scope import FormulaOptions
 from frigid.networks.mist.peaks import formula_keys
 from frigid.networks.requests import is_late, pause
@@ -94,7 +94,7 @@ class FormulaFinder:
         """The best within the tolerance, before any fragment is looked at."""
         allowed, weights = self.allowed_elements(options), self.model.first_weights
         # A permanent cation is listed as the neutral formula that has one hydrogen less.
-        carriers = [bare_ion(1) if is_cation(adduct) else adduct for adduct in priors]
+        carriers = [bare_ion(1) if adduct.is_cation else adduct for adduct in priors]
         masses = measured.precursor_mz - np.array([carrier.mass for carrier in carriers])
         kept: list[Readings] = []
         for piece in self.decomposer.pieces(masses, measured.window, allowed):
@@ -130,7 +130,7 @@ class FormulaFinder:
         self, piece: Piece, measured: Measurement, priors: dict[Adduct, float]
     ) -> Readings:
         elements, adducts, which = self.decomposer.elements, list(priors), piece.targets
-        cations = np.array([is_cation(adduct) for adduct in adducts])[which]
+        cations = np.array([adduct.is_cation for adduct in adducts])[which]
         counts = piece.counts.copy()
         counts[:, elements.index("H")] += cations
         ions = Ions.of(counts, elements, adducts, which)

@@ -12,15 +12,15 @@ from frigid.bundle.settings import PeakSettings
 from frigid.chemistry.adducts import Adduct, parse_adduct
 from frigid.chemistry.formula import Formula
 from frigid.chemistry.mass import tolerance
-from frigid.errors import InputError
+from frigid.errors import InputError, blaming
 from frigid.formula.formulas import FormulaFinder
 from frigid.formula.measurement import accurate_precursor
 from frigid.formula.scope import Coverage, FormulaOptions
 from frigid.formula.stated import (
     covered_adduct,
     require_accurate_masses,
-    require_covered,
-    require_neutral,
+    require_elements,
+    require_size,
     stated_formula,
 )
 from frigid.networks.requests import pause
@@ -56,20 +56,26 @@ class Hypothesiser:
         )
 
     async def likely(self, spectrum: Spectrum, options: FormulaOptions) -> list[FormulaCandidate]:
-        """The given formula or the inferred ones, of which the first can be searched."""
-        if spectrum.formula:
-            require_accurate_masses(spectrum)
-            return [self._stated(spectrum)]
-        formulas = await self.infer(spectrum, options)
-        best = formulas[0]
+        """The given formula, or the inferred ones. The bundle may not cover them."""
+        if not spectrum.formula:
+            return await self.infer(spectrum, options)
+        require_accurate_masses(spectrum)
+        return [stated_formula(spectrum, self.peaks)]
+
+    def require_searchable(self, candidate: FormulaCandidate) -> None:
+        """Raise `InputError` unless the networks cover the formula and its adduct."""
+        formula = Formula.parse(candidate.formula)
+        with blaming("formula"):
+            require_elements(formula, self.coverage.elements)
+            require_size(formula, self.coverage.max_heavy_atoms)
+        covered_adduct(candidate.adduct, self.peaks.adducts)
+
+    def why_not_searchable(self, candidate: FormulaCandidate) -> str | None:
         try:
-            self._require_searchable(best.formula, best.adduct)
+            self.require_searchable(candidate)
         except InputError as error:
-            raise InputError(
-                f"the likeliest formula is {best.formula} as {best.adduct}, with probability "
-                f"{best.probability:.2f}, but {error}"
-            ) from None
-        return formulas
+            return str(error)
+        return None
 
     def to_search(self, formulas: list[FormulaCandidate]) -> list[tuple[FormulaCandidate, float]]:
         """Each with its share of the budget, by the square root of its probability."""
@@ -80,10 +86,8 @@ class Hypothesiser:
             if len(chosen) == _SEARCHED or odds < _LEAST_ODDS_OF_SAME_ION:
                 break
             is_same_ion = math.isclose(rival.error_ppm, best.error_ppm, abs_tol=1e-6)
-            if odds >= _LEAST_ODDS or is_same_ion:
-                with suppress(InputError):
-                    self._require_searchable(rival.formula, rival.adduct)
-                    chosen.append(rival)
+            if (odds >= _LEAST_ODDS or is_same_ion) and not self.why_not_searchable(rival):
+                chosen.append(rival)
         shares = np.sqrt([formula.probability for formula in chosen])
         return list(zip(chosen, (shares / shares.sum()).tolist(), strict=True))
 
@@ -157,17 +161,9 @@ class Hypothesiser:
         return chances
 
     def _stated(self, spectrum: Spectrum) -> FormulaCandidate:
-        if spectrum.formula and spectrum.adduct:
-            require_neutral(Formula.parse(spectrum.formula), parse_adduct(spectrum.adduct))
-        stated = stated_formula(spectrum, self.peaks, self.coverage.max_heavy_atoms)
-        self._require_searchable(stated.formula, stated.adduct)
+        stated = stated_formula(spectrum, self.peaks)
+        self.require_searchable(stated)
         return stated
-
-    def _require_searchable(self, formula_text: str, adduct_name: str) -> None:
-        formula, adduct = Formula.parse(formula_text), parse_adduct(adduct_name)
-        require_neutral(formula, adduct)
-        require_covered(formula, self.coverage.elements, self.coverage.max_heavy_atoms)
-        covered_adduct(adduct_name, self.peaks.adducts)
 
 
 def _agreeing(own: list[FormulaCandidate], parent: Mapping[str, float]) -> list[FormulaCandidate]:

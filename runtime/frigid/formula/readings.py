@@ -15,11 +15,6 @@ _UNLISTED_SHARE = 0.05  # of an adduct that the user names and the formula model
 _TIED_ODDS = 50.0  # for the adduct that co-eluting ions point to
 
 
-def is_cation(adduct: Adduct) -> bool:
-    """Whether it is [M]+, for which the formula is that of a permanent cation."""
-    return adduct.charge > 0 and not adduct.change
-
-
 @blaming("adduct")
 def reading_priors(
     spectrum: Spectrum,

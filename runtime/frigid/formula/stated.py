@@ -4,13 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from frigid.bundle.settings import PeakSettings
-from frigid.chemistry.adducts import KNOWN, Adduct, adduct_index, parse_adduct
+from frigid.chemistry.adducts import KNOWN, Adduct, adduct_index, bare_ion, parse_adduct
 from frigid.chemistry.formula import Formula, is_closed_shell
 from frigid.chemistry.mass import CARBON_13_SHIFT, error_ppm
 from frigid.errors import InputError, blaming
-from frigid.formula.readings import is_cation
 from frigid.networks.mist.inputs import Ion
-from frigid.networks.mist.peaks import explain
 from frigid.results import FormulaCandidate
 from frigid.spectra.numbers import rounding
 from frigid.spectra.spectrum import Spectrum
@@ -28,24 +26,16 @@ class Query:
 def make_query(spectrum: Spectrum, candidate: FormulaCandidate, settings: PeakSettings) -> Query:
     """Explain the peaks by sub-formulas."""
     formula, adduct = Formula.parse(candidate.formula), parse_adduct(candidate.adduct)
-    fragments = explain(spectrum.mz, spectrum.intensity, formula, adduct, settings)
-    return Query(formula, Ion(formula.counts(settings.elements), adduct, fragments))
+    return Query(formula, Ion.of(spectrum.mz, spectrum.intensity, formula, adduct, settings))
 
 
 @blaming("formula")
-def stated_formula(
-    spectrum: Spectrum, settings: PeakSettings, max_heavy_atoms: int
-) -> FormulaCandidate:
+def stated_formula(spectrum: Spectrum, settings: PeakSettings) -> FormulaCandidate:
     """The spectrum's own formula with the adduct that fits, or why it cannot be answered."""
     formula = Formula.parse(spectrum.formula or "")
-    require_covered(formula, settings.elements, max_heavy_atoms)
+    require_elements(formula, settings.elements)
     adduct = _fitting_adduct(spectrum, formula, settings.adducts)
-    if not (
-        is_cation(adduct) or is_closed_shell(formula.counts(settings.elements), settings.elements)
-    ):
-        raise InputError(
-            f"no neutral, closed-shell molecule has the formula {formula}: check its hydrogens"
-        )
+    _require_closed_shell(formula, adduct, settings.elements)
     error = error_ppm(spectrum.precursor_mz, adduct.mz(formula))
     return FormulaCandidate(str(formula), adduct.name, 1.0, error)
 
@@ -56,21 +46,11 @@ def covered_adduct(name: str, covered: tuple[str, ...]) -> Adduct:
     return parse_adduct(covered[adduct_index(parse_adduct(name), covered)])
 
 
-def require_covered(formula: Formula, elements: Sequence[str], max_heavy_atoms: int) -> None:
+def require_elements(formula: Formula, elements: Sequence[str]) -> None:
     if unknown := [element for element in formula.elements if element not in elements]:
         raise InputError(
             f"{formula} holds {', '.join(unknown)}, and this bundle knows only "
             f"{', '.join(elements)}: use one that was trained on such compounds"
-        )
-    require_size(formula, max_heavy_atoms)
-
-
-@blaming("adduct")
-def require_neutral(formula: Formula, adduct: Adduct) -> None:
-    if is_cation(adduct) and formula.unsaturation % 2:
-        raise InputError(
-            f"{formula}+ is a permanent cation, and this bundle covers only the structures of "
-            "neutral molecules: if the ion may be protonated, give the adduct [M+H]+"
         )
 
 
@@ -90,12 +70,27 @@ def require_accurate_masses(spectrum: Spectrum) -> None:
         )
 
 
+def _require_closed_shell(formula: Formula, adduct: Adduct, elements: Sequence[str]) -> None:
+    counts = formula.counts(elements)
+    if adduct.is_cation:
+        if not is_closed_shell(counts - bare_ion(1).counts(elements), elements):
+            raise InputError(
+                f"{formula}+ would be a radical, and [M]+ is for permanent cations: "
+                "check its hydrogens and the adduct"
+            )
+    elif not is_closed_shell(counts, elements):
+        raise InputError(
+            f"no neutral, closed-shell molecule has the formula {formula}: check its hydrogens"
+        )
+
+
 @blaming("formula, adduct, precursor_mz")
 def _fitting_adduct(spectrum: Spectrum, formula: Formula, covered: tuple[str, ...]) -> Adduct:
     precursor = spectrum.precursor_mz
     window = _ROUNDED_TOLERANCE if rounding(precursor) else _PRECURSOR_TOLERANCE
     # Formula and precursor outrank a polarity, which is often a default.
-    allowed = [parse_adduct(name) for name in covered]
+    # A formula that fits as [M]+ is more often a protonated ion's, so a cation must be stated.
+    allowed = [adduct for adduct in map(parse_adduct, covered) if not adduct.is_cation]
     if spectrum.adduct:
         allowed = [covered_adduct(spectrum.adduct, covered)]
     for adduct in allowed:
@@ -114,8 +109,8 @@ def _remedy(formula: Formula, precursor: float, window: float, allowed: Sequence
     """What a precursor that does not fit the formula is likeliest to be."""
     remedies = {adduct.mz(formula): f"{adduct} would fit" for adduct in KNOWN}
     remedies[parse_adduct("[M]+").mz(formula)] += (
-        ", so unless this is a permanent cation, check that the formula is the neutral molecule's "
-        "and the precursor the ion's"
+        ", so state that adduct if this is a permanent cation, or else check that the formula is "
+        "the neutral molecule's and the precursor the ion's"
     )
     if not rounding(precursor):
         for adduct in allowed:

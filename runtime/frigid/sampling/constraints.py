@@ -22,6 +22,7 @@ class State(Rows):
 
     tokens_left: Ints
     atoms_left: Ints  # [prefixes, elements]: those of the formula that are not yet written
+    charge_left: Ints
     unsaturation_most: Ints  # bounds on the formula's unsaturation that is not yet written
     unsaturation_least: Ints
     labels: Ints  # the open ring labels, as bits
@@ -44,6 +45,7 @@ class Constraints:
         self.atom_tokens = vocabulary.states_hydrogens
         self.hydrogen = vocabulary.elements.index("H")
         self.extra_valence = np.array([EXTRA_VALENCE.get(e, 0) for e in vocabulary.elements])
+        self.is_heteroatom = ~np.isin(vocabulary.elements, ("C", "H"))
         self.has_dots = bool((self.rules["first"][self.rules["usable"]] == Kind.DOT).any())
 
     def possible_lengths(self, formula: Formula, lengths: Ints) -> Ints:
@@ -54,10 +56,12 @@ class Constraints:
         def column(value: int, dtype: type = np.int64, *shape: int) -> Array:
             return np.full((len(lengths), *shape), value, dtype=dtype)
 
+        charge = formula.unsaturation % 2  # A cation's charged atom makes one more bond.
         return State(
             tokens_left=lengths - 2,
             atoms_left=np.tile(formula.counts(self.grammar.vocabulary.elements), (len(lengths), 1)),
-            unsaturation_most=column(formula.unsaturation),
+            charge_left=column(charge),
+            unsaturation_most=column(formula.unsaturation + charge),
             unsaturation_least=column(formula.unsaturation),
             labels=column(0),
             last=column(Kind.DOT),
@@ -77,6 +81,7 @@ class Constraints:
         state.last = rule["last"]
         state.tokens_left -= 1
         state.atoms_left -= self.token_atoms[tokens]
+        state.charge_left -= rule["charge"]
         state.labels ^= rule["labels"]
         state.unsaturation_most -= rule["unsaturation_least"]
         state.unsaturation_least -= rule["unsaturation_most"]
@@ -133,6 +138,7 @@ class Constraints:
         )
         heavy = state.atoms_left.sum(axis=1) - hydrogens
         viable = (state.atoms_left >= 0).all(axis=1)
+        viable &= state.charge_left <= state.atoms_left @ self.is_heteroatom
         if self.atom_tokens:
             viable &= np.maximum(hydrogens, rings) <= _MOST_PER_ATOM * state.tokens_left
             viable &= state.depth <= state.tokens_left

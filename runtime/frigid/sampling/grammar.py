@@ -45,6 +45,7 @@ _RULE = np.dtype(
         ("bond", np.int8),  # order of the bond written before the atom; 0 if none is
         ("is_atom", bool),
         ("aromatic", bool),
+        ("charge", np.int8),
         ("least", np.int8),  # bonds that the atom needs; an aromatic one's pi bond is left out
         ("most", np.int8),
         ("labels", np.int64),
@@ -111,6 +112,7 @@ def _rule(vocabulary: Vocabulary, i: int) -> dict[str, int]:
     return rule | {
         "is_atom": True,
         "aromatic": aromatic,
+        "charge": charge,
         "least": least,
         "most": most,
         "unsaturation_least": unsaturation - on_labels + fewest,

@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 
 import numpy as np
+from rdkit import Chem
 
 from frigid.arrays import Floats
 from frigid.networks.denoiser import tokens
-from frigid.networks.denoiser.vocabulary import MASK
+from frigid.networks.denoiser.vocabulary import MASK, Vocabulary
 
 _BEFORE, _AFTER = (0, 4), (3, 10)  # how far a span reaches from its token, in atoms
 _TO_THE_END = 0.5  # the share of spans that leave nothing on their right
@@ -36,3 +37,18 @@ def mask_span(ids: list[int], chances: Floats, atoms: int, rng: np.random.Genera
     # With a token for each atom, the formula fixes the length.
     stretch = int(rng.integers(-_STRETCH, _STRETCH + 1)) * (per_atom > 1)
     return [*ids[:start], *[MASK] * max(1, end - start + stretch), *ids[end:]]
+
+
+def mask_from_far_end(
+    molecule: Chem.Mol, blame: Floats, vocabulary: Vocabulary, rng: np.random.Generator
+) -> list[int]:
+    """Write the molecule from far away from a blamed atom, and mask all from near that atom on.
+
+    The denoiser reads from the left, so it sees all that is kept before it draws the rest.
+    """
+    centre = int(np.argmax(blame + rng.gumbel(size=len(blame))))
+    distance = Chem.GetDistanceMatrix(molecule)[centre]
+    root = int(np.argmax(distance / 2 + rng.gumbel(size=len(blame))))
+    ids, atoms = vocabulary.spell_from(molecule, root)
+    start = max(2, 1 + atoms.index(centre) - int(rng.integers(*_BEFORE)))
+    return [*ids[:start], *[MASK] * (len(ids) - 1 - start), ids[-1]]

@@ -20,9 +20,9 @@ class Sample:
 
 
 def decode_strictly(safe: str) -> Chem.Mol | None:
-    """One neutral, closed-shell molecule, exactly as written."""
+    """One closed-shell molecule or permanent cation, exactly as written."""
     molecule = molecules.parse_smiles(safe)
-    if molecule is None or not molecules.is_neutral_molecule(molecule):
+    if molecule is None or not molecules.is_compound(molecule):
         return None
     # Only an atom in brackets can be a radical.
     atoms = molecule.GetAtoms() if "[" in safe else ()

@@ -28,6 +28,11 @@ class Kind(StrEnum):
     RELATIVE = "relative"  # a library's compounds of other formulas, after one change
 
 
+# Assumptions about users' lists: the share of spectra with hits of which one is the truth.
+COVERAGE = {Kind.LIBRARY: 0.8, Kind.SPECTRUM: 0.5, Kind.TRANSFORMATION: 0.5}
+MIDDLE_COVERAGE, SHORT_COVERAGE = 0.4, 0.08  # of smaller lists of structures
+
+
 class KnownWeights(Settings, frozen=True):
     weights: Weights  # of a hit's features, for its share among the hits
     odds: Weights  # of `odds_features`, for the log-odds that the truth is among them
@@ -40,6 +45,22 @@ class Hits:
     kind: Kind
     members: Mapping[str, Features]
     about: Features = field(default_factory=dict)  # the list
+    library: str = ""  # its name, if it is one
+
+    @property
+    def key(self) -> str:
+        """Tells the list from the others, in every search."""
+        return f"{self.kind} {self.library}"
+
+    @property
+    def usual_coverage(self) -> float | None:
+        """How often such a list is taken to hold the truth if it has hits, before any evidence."""
+        if self.about.get("has_spectra"):
+            return None
+        if self.kind != Kind.LIBRARY:
+            return COVERAGE.get(self.kind)
+        shares = COVERAGE[Kind.LIBRARY], MIDDLE_COVERAGE, SHORT_COVERAGE
+        return float(np.interp(self.about["short"], (0, 0.5, 1), shares))
 
     def features(self, candidates: Mapping[str, Features]) -> list[Features]:
         return [candidates[smiles] | own for smiles, own in self.members.items()]

@@ -22,6 +22,7 @@ class Ranker(Settings, frozen=True):
     found_odds: Weights  # for the log-odds that the search found the truth; see `search_features`
     known: dict[Kind, KnownWeights]  # for the hits of libraries and parents
     formula_weights: Weights  # of what those say of an inferred formula, for its log-odds
+    reading_weights: Weights  # of `search_features`, for the log-odds among searched formulas
     consensus: dict[str, Weights]  # for the probabilities of substructures and classes
     spectra: int  # that it was fitted on. With none, it gives no confidence.
     networks: dict[str, str]  # the checksums of the checkpoints that it is valid for
@@ -64,22 +65,40 @@ class Ranker(Settings, frozen=True):
         candidates: Mapping[str, Features],
         hits: Sequence[Hits],
         about_search: Features | None,
+        coverage_odds: Mapping[str, float],
     ) -> Floats:
         """Of each candidate, which is keyed by its SMILES, being the truth.
 
-        Each list's hits get a share by their odds. The rest is shared as if there were no lists.
+        Each list's hits get a share by their odds, to which the file adds `coverage_odds`.
+        The rest is shared as if there were no lists.
         """
         de_novo = self.de_novo(list(candidates.values()), about_search)
         result = dict(zip(candidates, de_novo.tolist(), strict=True))
-        unlisted, all_odds = dict(result), [0.0]
+        all_odds = self.list_odds(candidates, hits, about_search)
+        all_odds += [coverage_odds.get(found.key, 0) for found in hits]
+        for found, odds in zip(hits, all_odds.tolist(), strict=True):
+            shares = found.log_shares(candidates, self.known[found.kind].weights)
+            for smiles, share in zip(found.members, shares, strict=True):
+                result[smiles] = np.logaddexp(result[smiles], odds + share)
+        return np.asarray(np.array(list(result.values())) - np.logaddexp.reduce([0, *all_odds]))
+
+    def list_odds(
+        self,
+        candidates: Mapping[str, Features],
+        hits: Sequence[Hits],
+        about_search: Features | None,
+    ) -> Floats:
+        """For each list, the log-odds that the truth is among its hits and not unlisted."""
+        if not hits:
+            return np.zeros(0)
+        de_novo = self.de_novo(list(candidates.values()), about_search)
+        unlisted, odds = dict(zip(candidates, de_novo.tolist(), strict=True)), []
         for found in hits:
             known = self.known[found.kind]
             shares = found.log_shares(candidates, known.weights)
             features = odds_features(found, shares, candidates, unlisted)
-            all_odds.append(weigh(features | (about_search or {}), known.odds))
-            for smiles, share in zip(found.members, shares, strict=True):
-                result[smiles] = np.logaddexp(result[smiles], all_odds[-1] + share)
-        return np.asarray(np.array(list(result.values())) - np.logaddexp.reduce(all_odds))
+            odds.append(weigh(features | (about_search or {}), known.odds))
+        return np.array(odds)
 
     def de_novo(self, candidates: Sequence[Features], about_search: Features | None) -> Floats:
         """Log-probabilities by fit alone. Without `about_search`, one of them is the truth."""

@@ -12,6 +12,7 @@ from frigid.arrays import Array, Floats, Ints, look_up
 
 COMMON = 255  # An environment in this many molecules is no surprise at all.
 _LOG_SHARES = np.log((np.arange(COMMON + 1) + 1) / (COMMON + 1))
+UNSEEN = _LOG_SHARES[0]  # the familiarity of an environment that the prior does not list
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,6 @@
 """Weighing a spectrum's formulas by the known compounds that have them."""
 
 from collections import defaultdict
-from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -11,7 +10,6 @@ from frigid.chemistry import transformations
 from frigid.chemistry.adducts import parse_adduct
 from frigid.chemistry.formula import Formula
 from frigid.chemistry.mass import error_ppm
-from frigid.errors import InputError
 from frigid.libraries.known import Known
 from frigid.libraries.references import Match, Reference, best_matches
 from frigid.networks.requests import is_late, pause
@@ -41,7 +39,7 @@ class FormulaEvidence:
 async def likely_formulas(
     model: Model, spectrum: Spectrum, options: Options
 ) -> list[FormulaCandidate]:
-    """Likeliest first. The first can be searched."""
+    """The stated formula, or the inferred ones as the libraries weigh them, likeliest first."""
     known = model.known(options)
     if spectrum.formula or not (known.libraries or known.parents):
         return await model.formulas.likely(spectrum, options)
@@ -52,11 +50,7 @@ async def likely_formulas(
         replace(formula, probability=probability)
         for formula, probability in zip(evidence.formulas, probabilities, strict=False)
     ]
-    weighed.sort(key=lambda formula: -formula.probability)
-    with suppress(InputError):
-        await model.formulas.likely(as_stated(spectrum, weighed[0]), options)
-        return weighed
-    return await model.formulas.likely(spectrum, options)
+    return sorted(weighed, key=lambda formula: -formula.probability)
 
 
 async def gather(
@@ -69,36 +63,31 @@ async def gather(
     }
     # Being listed tells formulas apart. It must not make noise or a cluster look like a compound.
     of_none = next(iter(features.values()))
-    for formula, matches in matches_by_ion(spectrum, options, known).items():
+    for formula, references in references_by_ion(spectrum, options, known).items():
         ion = formula.formula, formula.adduct
         if ion not in formulas or formulas[ion].probability < formula.probability:
             formulas[ion] = formula
-        best = max(matches.values(), key=lambda match: match.similarity)
+        best = max(best_matches(spectrum, references).values(), key=lambda match: match.similarity)
         features[ion] = await _listed(Formula.parse(ion[0]), known) | reference_features(best)
     described = [features.get(ion, {}) for ion in formulas]
     return FormulaEvidence(list(formulas.values()), [*described, of_none])
 
 
-def matches_by_ion(
+def references_by_ion(
     spectrum: Spectrum, options: Options, known: Known
-) -> dict[FormulaCandidate, dict[str, Match]]:
-    """The reference spectra at the precursor, by their formula and adduct and by compound."""
+) -> dict[FormulaCandidate, list[Reference]]:
+    """The reference spectra at the precursor, by their formula and adduct."""
     references: dict[FormulaCandidate, list[Reference]] = defaultdict(list)
     for one in known.references(spectrum.precursor_mz, options.ppm):
         if _is_allowed(one, spectrum, options):
             error = error_ppm(spectrum.precursor_mz, one.precursor_mz)
-            references[FormulaCandidate(one.formula, one.adduct, _LEAST_PROBABILITY, error)].append(
-                one
-            )
-    return {formula: best_matches(spectrum, spectra) for formula, spectra in references.items()}
+            ion = FormulaCandidate(one.formula, one.adduct, _LEAST_PROBABILITY, error)
+            references[ion].append(one)
+    return references
 
 
 def reference_features(match: Match) -> Features:
     return match.features | {"is_listed": 1, "has_reference": 1}
-
-
-def as_stated(spectrum: Spectrum, formula: FormulaCandidate) -> Spectrum:
-    return spectrum.replace(formula=formula.formula, adduct=formula.adduct)
 
 
 async def _listed(formula: Formula, known: Known) -> Features:

@@ -42,6 +42,7 @@ class Preset:
     listed: int = 96  # The most isomers that a library adds, all of them simulated
     randomness: float = 0.3
     focus: float = 1.5  # of masks and edits on doubtful atoms; 0 places them at random
+    patience: int | None = None  # So many rounds without a new leader end the search early.
     published: bool = False  # the authors' sampler, repair, blame and ranking in place of ours
 
     @property
@@ -69,7 +70,9 @@ PRESETS = {
     "fast": Preset(
         24, 1, kept=0, variants=3, edited=2, edits=120, admitted=10, simulated=5, listed=24
     ),
-    "standard": Preset(64, 4, kept=3, variants=3, edited=3, edits=250, admitted=20, simulated=10),
+    "standard": Preset(
+        64, 4, kept=3, variants=3, edited=3, edits=250, admitted=20, simulated=10, patience=1
+    ),
     "thorough": Preset(
         256, 4, kept=5, variants=3, edited=6, edits=400, admitted=40, simulated=20, listed=256
     ),
@@ -105,7 +108,9 @@ class Options(FormulaOptions):
 
     @property
     def budget(self) -> Preset:
-        return replace(PRESETS[self.preset], **self._changes)
+        """Rounds that the caller asks for are all run."""
+        budget = replace(PRESETS[self.preset], **self._changes)
+        return budget if self.rounds is None else replace(budget, patience=None)
 
     @property
     def for_proposing(self) -> list[str]:

@@ -19,10 +19,11 @@ from frigid.search.proposers import (
     repair,
 )
 from frigid.search.ranking import findings
-from frigid.search.reference_only import answer_by_reference
 from frigid.search.simulating import simulate_best
 from frigid.search.state import Search
+from frigid.search.stopping import is_settled
 from frigid.search.summary import summarise
+from frigid.search.uncovered import answer_by_formula, answer_by_reference
 from frigid.spectra.spectrum import Spectrum
 
 KNOWN = library.propose, derivatives.propose_products, derivatives.propose_relatives
@@ -34,9 +35,11 @@ PUBLISHED_EACH_ROUND = (published.remask,)
 
 
 async def elucidate(model: Model, spectrum: Spectrum, options: Options) -> Result:
-    if matched := await answer_by_reference(model, spectrum, options):
+    if matched := answer_by_reference(model, spectrum, options):
         return matched
     formulas = await likely_formulas(model, spectrum, options)
+    if model.formulas.why_not_searchable(formulas[0]):
+        return await answer_by_formula(model, spectrum, formulas, options)
     with ExitStack() as scope:
         searches = await search_formulas(model, spectrum, formulas, options, scope)
         found = await findings(formulas, searches, options.top_k, is_final=True)
@@ -60,12 +63,23 @@ async def search_formulas(
         searches.append(search)
 
     for _ in range(budget.rounds):
-        if await is_late():
+        unsettled = [search for search in searches if not is_settled(search)]
+        if not unsettled or await is_late():
             break
         if await is_followed():
             found = await findings(formulas, searches, options.top_k, is_final=False)
             await Progress(summarise(spectrum, found, options.top_k))
-        for search in searches:
-            for stage in PUBLISHED_EACH_ROUND if budget.published else EACH_ROUND:
-                await stage(search)
+        for search in unsettled:
+            await refine(search)
     return searches
+
+
+async def refine(search: Search) -> None:
+    """One round."""
+    leader = search.ranking[:1]
+    for stage in PUBLISHED_EACH_ROUND if search.budget.published else EACH_ROUND:
+        await stage(search)
+    if search.ranking[:1] == leader:
+        search.rounds_without_new_leader += 1
+    else:
+        search.rounds_without_new_leader = 0

@@ -4,12 +4,15 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from frigid.arrays import Floats
 from frigid.chemistry import molecules
 from frigid.networks.requests import pause, was_cut_short
 from frigid.results import Candidate, FormulaCandidate
 from frigid.search.consensus import ConsensusCalibration
 from frigid.search.pool import Proposal
+from frigid.search.readings import moved_by_fit
 from frigid.search.simulating import simulate_proposals
 from frigid.search.state import Search
 from frigid.search.summary import LEADERS, Findings
@@ -28,7 +31,15 @@ class _Entry:
 async def findings(
     formulas: Sequence[FormulaCandidate], searches: Sequence[Search], top_k: int, *, is_final: bool
 ) -> Findings:
-    entries = await _best_distinct(searches, max(top_k, LEADERS))
+    moved = moved_by_fit(searches)
+    scored = [
+        _Entry(score, proposal, search)
+        for search in searches
+        for proposal, score in zip(
+            search.pool, _final_scores(search, moved[search.hypothesis]).tolist(), strict=True
+        )
+    ]
+    entries = await _best_distinct(scored, max(top_k, LEADERS))
     if is_final:  # Evidence that is gathered now changes no score.
         for search in searches:
             shown = [entry.proposal for entry in entries[:top_k] if entry.search is search]
@@ -39,7 +50,7 @@ async def findings(
         if rank % _AT_ONCE == 0:
             await pause()
     return Findings(
-        formulas,
+        sorted((moved.get(f, f) for f in formulas), key=lambda formula: -formula.probability),
         len(searches),
         candidates,
         samples=sum(search.samples for search in searches),
@@ -51,23 +62,23 @@ async def findings(
     )
 
 
-def final_scores(search: Search) -> Floats:
+def _final_scores(search: Search, formula: FormulaCandidate) -> Floats:
     """Scores with the formula's log-probability added or, as published, 1 off if it is wrong."""
     if search.budget.published:
         return search.scores() - [
             molecules.formula_of(p.molecule) != search.formula for p in search.pool
         ]
-    return search.scores() + math.log(search.hypothesis.probability)
+    return search.scores() + math.log(formula.probability)
 
 
-async def _best_distinct(searches: Sequence[Search], most: int) -> list[_Entry]:
-    """The best distinct candidates. Of tautomers one is kept: a listed one, if there is any."""
-    entries = [
-        _Entry(score, proposal, search)
-        for search in searches
-        for proposal, score in zip(search.pool, final_scores(search).tolist(), strict=True)
-    ]
-    kept, seen = [], set[str]()
+async def _best_distinct(entries: Sequence[_Entry], most: int) -> list[_Entry]:
+    """The best distinct candidates.
+
+    Tautomers, and a zwitterion and its cation, are one compound with the sum of their
+    probabilities. It is shown in a listed form, if there is any.
+    """
+    kept: list[_Entry] = []
+    by_key: dict[str, _Entry] = {}
     listed = {
         molecules.tautomer_key(entry.proposal.molecule): entry.proposal
         for entry in sorted(filter(_is_listed, entries), key=lambda entry: entry.score)
@@ -76,17 +87,21 @@ async def _best_distinct(searches: Sequence[Search], most: int) -> list[_Entry]:
         tautomers = molecules.tautomer_key(entry.proposal.molecule)
         if not _is_listed(entry):
             entry.proposal = listed.get(tautomers, entry.proposal)
-        molecule = entry.proposal.molecule
-        entry.inchikey = molecules.inchikey(molecule)
-        keys = {molecules.skeleton(entry.inchikey), tautomers}
-        if entry.inchikey and not (keys & seen and entry.search.is_open):
-            seen |= keys
+        entry.inchikey = molecules.inchikey(entry.proposal.molecule)
+        keys = molecules.skeleton(entry.inchikey), tautomers
+        same = by_key.get(keys[0]) or by_key.get(keys[1])
+        if same and entry.search.is_open:
+            # Only the leaders are added up, so that `most` changes no score.
+            if len(kept) < LEADERS and not entry.search.budget.published:
+                same.score = float(np.logaddexp(same.score, entry.score))
+        elif entry.inchikey:
+            by_key |= dict.fromkeys(keys, entry)
             kept.append(entry)
         if len(kept) == most:
             break
         if i % _AT_ONCE == 0:
             await pause()
-    return kept
+    return sorted(kept, key=lambda entry: -entry.score)
 
 
 def _is_listed(entry: _Entry) -> bool:

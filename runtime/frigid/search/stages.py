@@ -29,6 +29,7 @@ async def infer_formula(model: Model, spectrum: Spectrum, options: Options) -> R
 
 async def predict_fingerprint(model: Model, spectrum: Spectrum) -> Floats:
     best, *_ = await model.formulas.likely(spectrum, Options())
+    model.formulas.require_searchable(best)
     return await model.mist.predict(make_query(spectrum, best, model.manifest.peaks).ion)
 
 

@@ -26,9 +26,11 @@ from frigid.search.labels import Label
 from frigid.search.model import Model
 from frigid.search.options import Preset
 from frigid.search.pool import Pool, Proposal
+from frigid.spectra.context import context_of
 from frigid.spectra.spectrum import Spectrum
 
 _LEAST_ASSIGNED = 0.02
+_USUAL_HEAVY_ATOMS = 25
 
 
 @dataclass(eq=False)
@@ -44,7 +46,7 @@ class Search:
     prefixes: Prefixes
     pool: Pool
     # For the confidence. `assigned` is the log of the share of the intensity that sub-formulas
-    # explain, and `effort` that of the budget's saturation.
+    # explain, `effort` that of the budget's saturation, and `size` that of the relative atom count.
     features: Features
     has_fragments: bool  # that the formula explains
     is_open: bool = True  # to structures other than the caller's own
@@ -53,6 +55,7 @@ class Search:
     labels: defaultdict[str, Label] = field(default_factory=lambda: defaultdict(Label))  # by SMILES
     ranking: list[Proposal] = field(default_factory=list)  # as of the last `rerank`
     near_misses: list[Chem.Mol] = field(default_factory=list)  # samples of other formulas
+    rounds_without_new_leader: int = 0
     samples: int = 0
     matching_samples: int = 0
 
@@ -90,6 +93,7 @@ class Search:
             {
                 "assigned": math.log(assigned + _LEAST_ASSIGNED),
                 "effort": math.log(budget.saturation),
+                "size": math.log(formula.heavy_atoms / _USUAL_HEAVY_ATOMS),
             },
             has_fragments=not (ion.fragments.counts == ion.counts).all(),
         )
@@ -115,6 +119,7 @@ class Search:
             dict(zip(self.pool.by_smiles, candidates, strict=True)),
             self.hits,
             self.features if self.has_confidence else None,
+            dict(context_of(self.spectrum).coverage_odds),
         )
 
     def rerank(self) -> list[Proposal]:

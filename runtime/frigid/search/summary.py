@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import Self
 
 from frigid.chemistry.adducts import parse_adduct
 from frigid.errors import FrigidError, InputError
@@ -38,8 +39,23 @@ class Findings:
     has_fragments: bool  # that the first formula explains
     is_cut_short: bool  # by a time limit
     is_final: bool = True
-    note: str = ""  # from `rank`, on the candidates that it left out
+    note: str = ""  # on candidates that were left out, and why
     calibration: ConsensusCalibration | None = None  # the bundle's; without it, claims are fewer
+
+    @classmethod
+    def without_search(
+        cls, formulas: Sequence[FormulaCandidate], candidates: Sequence[Candidate], note: str
+    ) -> Self:
+        return cls(
+            formulas,
+            searched=0,
+            candidates=candidates,
+            samples=0,
+            matching_samples=0,
+            has_fragments=True,
+            is_cut_short=False,
+            note=note,
+        )
 
 
 def summarise(spectrum: Spectrum, found: Findings, top_k: int) -> Result:
@@ -162,7 +178,7 @@ def _inferred(spectrum: Spectrum) -> dict[str, ResultWarning]:
 
 
 def _search_warnings(found: Findings) -> Iterator[ResultWarning]:
-    if not found.candidates:
+    if found.searched and not found.candidates:
         text = "no molecule of the formula was found: try a larger preset"
         yield ResultWarning(WarningCode.NO_MOLECULE_FOUND, text)
     elif not found.has_fragments:

@@ -33,6 +33,8 @@ class RunContext:
     adduct: Adduct | None = None  # that co-eluting ions point to
     parent: Spectrum | None = None  # the feature of which this one is another ion
     relation: Relation | None = None
+    # For lists of known compounds: how much oftener than usual they hold the truth, in log-odds.
+    coverage_odds: tuple[tuple[str, float], ...] = ()
 
     @property
     def related_to(self) -> str:

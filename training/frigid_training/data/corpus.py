@@ -2,17 +2,16 @@
 
 import logging
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
 
-from frigid.arrays import Floats, Ints
+from frigid.arrays import Array, Floats, Ints, Rows
 from frigid.chemistry.formula import Formula
-from frigid.chemistry.molecules import FINGERPRINT_BITS
 from frigid.errors import InputError
-from frigid.networks.denoiser.vocabulary import SPECIAL, UNK, Vocabulary
+from frigid.networks.denoiser.vocabulary import ANY_ROOT, SPECIAL, UNK, Vocabulary
 from frigid_training.data.structures import Structure
 from frigid_training.recipe import DenoiserRecipe
 
@@ -24,13 +23,14 @@ _TOKENS_PER_ELEMENT = 12
 
 
 @dataclass(frozen=True)
-class LengthBucket:
+class LengthBucket(Rows):
     """Molecules with the same number of tokens, sorted so that like formulas stand together."""
 
     tokens: Ints  # [molecules, length]
     formulas: Ints  # [molecules, elements]
     fingerprints: Ints  # [molecules, 64], packed into uint64
     weight: Floats  # [molecules]
+    skeletons: Array  # [molecules], of text
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,14 @@ class Corpus:
     buckets: list[LengthBucket]
 
     def __len__(self) -> int:
-        return sum(len(bucket.weight) for bucket in self.buckets)
+        return sum(len(bucket) for bucket in self.buckets)
+
+    def only(self, skeletons: Container[str]) -> "Corpus":
+        buckets = (
+            bucket[np.flatnonzero([key in skeletons for key in bucket.skeletons.tolist()])]
+            for bucket in self.buckets
+        )
+        return Corpus(self.vocabulary, [bucket for bucket in buckets if len(bucket)])
 
 
 def draw_structures(
@@ -71,7 +78,7 @@ def build_corpus(sources: Sequence[Source], recipe: DenoiserRecipe, max_heavy_at
     for structure, weight in kept:
         ids = vocabulary.encode(structure.tokens.split())
         if UNK not in ids and len(ids) <= recipe.network.max_length:
-            by_length[len(ids)].append((ids, counts(structure.formula), structure.bits, weight))
+            by_length[len(ids)].append((ids, counts(structure.formula), structure, weight))
     buckets = [_bucket(*zip(*rows, strict=True)) for _, rows in sorted(by_length.items())]
     corpus = Corpus(vocabulary, buckets)
     if not buckets:
@@ -91,19 +98,23 @@ def _vocabulary(structures: Sequence[Structure], recipe: DenoiserRecipe) -> Voca
         for column in everything.atoms.T
         for i in np.flatnonzero(column)[:_TOKENS_PER_ELEMENT]
     ]
-    ordered = list(dict.fromkeys([*SPECIAL, *reserved, *everything.tokens]))
+    special = [*SPECIAL, ANY_ROOT] if recipe.any_root_share else SPECIAL
+    ordered = list(dict.fromkeys([*special, *reserved, *everything.tokens]))
     return Vocabulary(ordered[: recipe.vocabulary_size], recipe.network.elements)
 
 
 def _bucket(
-    ids: Sequence[list[int]], counts: Sequence[Ints], bits: Sequence[bytes], weight: Sequence[float]
+    ids: Sequence[list[int]],
+    counts: Sequence[Ints],
+    structures: Sequence[Structure],
+    weight: Sequence[float],
 ) -> LengthBucket:
-    dense = np.zeros((len(bits), FINGERPRINT_BITS), dtype=bool)
-    for row, on in zip(dense, bits, strict=True):
-        row[np.frombuffer(on, "<u2")] = True
     formulas = np.stack(counts)
-    order = np.lexsort(formulas.T)  # The last, rarest elements count most.
-    packed = np.packbits(dense, axis=1).view(np.uint64)
-    return LengthBucket(
-        np.array(ids, np.int32)[order], formulas[order], packed[order], np.array(weight)[order]
+    bucket = LengthBucket(
+        np.array(ids, np.int32),
+        formulas,
+        np.stack([np.packbits(structure.fingerprint) for structure in structures]).view(np.uint64),
+        np.array(weight),
+        np.array([structure.skeleton for structure in structures]),
     )
+    return bucket[np.lexsort(formulas.T)]  # The last, rarest elements count most.

@@ -4,12 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 import torch
+from rdkit import Chem
 from torch import Tensor
 
 from frigid.arrays import Array, Bools, Floats, Ints
-from frigid.networks.denoiser.vocabulary import MASK, PAD
+from frigid.networks.denoiser.vocabulary import MASK, PAD, UNK, Vocabulary
 from frigid_training.data.corpus import Corpus, LengthBucket
 from frigid_training.data.noise import FingerprintNoise
+from frigid_training.data.predicted import PredictedFingerprints
 from frigid_training.recipe import DenoiserRecipe
 
 
@@ -38,12 +40,19 @@ def mask_each_suffix(tokens: Ints) -> dict[str, Array]:
     return {"tokens": tokens, "target": target, "weight": weight}
 
 
+def from_random_atom(tokens: Ints, vocabulary: Vocabulary, rng: np.random.Generator) -> Ints:
+    """The same molecule written from a random atom, if the vocabulary has the tokens for that."""
+    molecule = Chem.MolFromSmiles(vocabulary.decode(tokens))
+    ids, _ = vocabulary.spell_from(molecule, int(rng.integers(molecule.GetNumAtoms())))
+    return tokens if UNK in ids or len(ids) != len(tokens) else np.array(ids)
+
+
 @dataclass(frozen=True)
 class MoleculeBatches:
     """The denoiser's batches. Each comes from one length bucket, and so needs no padding."""
 
     corpus: Corpus
-    noise: FingerprintNoise
+    fingerprints: FingerprintNoise | PredictedFingerprints
     recipe: DenoiserRecipe
 
     def __call__(self, rng: np.random.Generator) -> list[dict[str, Tensor]]:
@@ -59,14 +68,17 @@ class MoleculeBatches:
         self, bucket: LengthBucket, by_prefix: bool, rng: np.random.Generator
     ) -> dict[str, Tensor]:
         recipe, length = self.recipe, bucket.tokens.shape[1]
-        size = max(2, recipe.batch_tokens // (2 * (length - 2) if by_prefix else length))
+        is_doubled = by_prefix and not recipe.network.predicts_next
+        size = max(2, recipe.batch_tokens // (2 * (length - 2) if is_doubled else length))
         rows = rng.choice(len(bucket.weight), size, p=bucket.weight / bucket.weight.sum())
         tokens = bucket.tokens[rows].astype(np.int64)
+        for row in np.flatnonzero(rng.random(size) < recipe.any_root_share):
+            tokens[row] = from_random_atom(tokens[row], self.corpus.vocabulary, rng)
         batch = (
             mask_each_suffix(tokens)
             if by_prefix
             else mask_at_random(tokens, recipe.time_power, rng)
         )
-        bits, levels = self.noise.apply(bucket, rows, recipe.clean_share, rng)
+        bits, levels = self.fingerprints.apply(bucket, rows, recipe.clean_share, rng)
         batch |= {"formula": bucket.formulas[rows], "bits": bits, "levels": levels}
         return {name: torch.from_numpy(array) for name, array in batch.items()}

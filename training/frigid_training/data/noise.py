@@ -18,6 +18,7 @@ from frigid.networks.denoiser.conditioning import bit_levels
 from frigid_training.data.corpus import LengthBucket
 
 _WINDOW = 400  # Neighbours are sought this far along a bucket, either way.
+_STRATA = 8
 _TRIED = 96
 _NEIGHBOURS = 6
 # Log-odds that MIST reports a bit, per unit of its log frequency and of its log neighbour share.
@@ -28,7 +29,8 @@ _FALSE_BIT_WEIGHTS = (0.85, 0.75)
 
 @dataclass(frozen=True)
 class FingerprintNoise:
-    # [predictions, levels]: the bits at or above each level, as shares of the number of true bits
+    # [predictions, levels]: the bits at or above each level, as shares of the number of true bits.
+    # Those with the fewest bits come first.
     hits: Floats
     misses: Floats
     frequency: Floats  # [bits], among MIST's training compounds
@@ -40,7 +42,8 @@ class FingerprintNoise:
         reached = bit_levels(predicted, thresholds)[:, None] > np.arange(len(thresholds))[:, None]
         size = truth.sum(axis=1, keepdims=True)
         hits, misses = ((reached & kind[:, None]).sum(-1) / size for kind in (truth, ~truth))
-        return cls(hits, misses, frequency)
+        order = np.argsort(hits[:, 0] + misses[:, 0])
+        return cls(hits[order], misses[order], frequency)
 
     def apply(
         self, bucket: LengthBucket, rows: Ints, clean_share: float, rng: np.random.Generator
@@ -54,7 +57,9 @@ class FingerprintNoise:
             a * common + b * near + gumbel for a, b in (_TRUE_BIT_WEIGHTS, _FALSE_BIT_WEIGHTS)
         )
 
-        copied = rng.integers(len(self.hits), size=len(rows))
+        # A batch copies predictions with about as many bits, to spare padding.
+        place = (rng.integers(_STRATA) + rng.random(len(rows))) / _STRATA
+        copied = (place * len(self.hits)).astype(int)
         clean = rng.random((len(rows), 1)) < clean_share
         size = truth.sum(axis=1, keepdims=True)
         parts = [
@@ -62,10 +67,15 @@ class FingerprintNoise:
             _grade(np.where(truth, -np.inf, false), np.where(clean, 0, self.misses[copied]) * size),
         ]
         bits, levels = (np.concatenate(columns, axis=1) for columns in zip(*parts, strict=True))
-        # Few distinct shapes let PyTorch reuse its matrix kernels.
-        width = np.clip(-(-np.count_nonzero(levels, axis=1).max() // 16) * 16, 16, MAX_BITS)
-        order = np.argsort(-levels, axis=1, kind="stable")[:, :width]
-        return np.take_along_axis(bits, order, 1), np.take_along_axis(levels, order, 1)
+        return strongest_first(bits, levels)
+
+
+def strongest_first(bits: Ints, levels: Ints) -> tuple[Ints, Ints]:
+    """Both in order of level, without most of the padding."""
+    # Few distinct shapes let PyTorch reuse its matrix kernels.
+    width = np.clip(-(-np.count_nonzero(levels, axis=1).max() // 16) * 16, 16, MAX_BITS)
+    order = np.argsort(-levels, axis=1, kind="stable")[:, :width]
+    return np.take_along_axis(bits, order, 1), np.take_along_axis(levels, order, 1)
 
 
 def unpack(fingerprints: Ints) -> Ints:

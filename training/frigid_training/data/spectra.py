@@ -4,12 +4,11 @@ import logging
 import zlib
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 
 import numpy as np
-import torch
 from rdkit import Chem
 from torch import Tensor
 from tqdm import tqdm
@@ -17,19 +16,16 @@ from tqdm import tqdm
 from frigid.arrays import Bools, Ints
 from frigid.bundle.settings import PeakSettings
 from frigid.chemistry import molecules
+from frigid.chemistry.formula import Formula
 from frigid.errors import InputError
 from frigid.formats import read_records
-from frigid.formula.stated import make_query, stated_formula
+from frigid.formula.stated import make_query, require_size, stated_formula
 from frigid.networks.mist.inputs import Ion, mist_inputs, terms
 from frigid.networks.mist.peaks import pool
 from frigid.spectra.spectrum import Spectrum, readable
 from frigid_training.networks.as_graph import tensors
-from frigid_training.recipe import MistRecipe
 
 log = logging.getLogger(__name__)
-
-_INTENSITY_JITTER, _SIMULATED_JITTER = 0.2, 0.6
-_SIMULATED_FLOOR = 0.02, 0.15  # the range that the weakest peak to keep is drawn from
 
 
 @dataclass
@@ -76,7 +72,8 @@ def read_library(
                 if fold in folds:
                     record.set("formula", formula)
                     spectrum = readable(record.spectrum())
-                    stated = stated_formula(spectrum, peaks, max_heavy_atoms)
+                    stated = stated_formula(spectrum, peaks)
+                    require_size(Formula.parse(stated.formula), max_heavy_atoms)
                     ion = make_query(spectrum, stated, peaks).ion
                     if skeleton not in folds[fold]:
                         smiles = Chem.MolToSmiles(molecule)
@@ -126,48 +123,3 @@ def build_lexicon(compounds: Sequence[Compound], peaks: PeakSettings, size: int)
 
 def to_batch(ions: Sequence[Ion], peaks: PeakSettings, lexicon: Ints) -> dict[str, Tensor]:
     return tensors(mist_inputs(ions, peaks, lexicon))
-
-
-@dataclass(frozen=True)
-class SpectrumBatches:
-    """MIST's batches, drawn by compound so that much-measured ones do not dominate."""
-
-    measured: Sequence[Compound]
-    recipe: MistRecipe
-    lexicon: Ints
-    simulated: Sequence[Compound] = ()
-    simulated_share: float = 0.0
-
-    def __call__(self, rng: np.random.Generator) -> list[dict[str, Tensor]]:
-        simulated = round(self.recipe.batch * self.simulated_share)
-        batch = [
-            (compounds[i].fingerprint, example(compounds[i], rng))
-            for compounds, example, size in (
-                (self.measured, self._measured, self.recipe.batch - simulated),
-                (self.simulated, self._simulated, simulated),
-            )
-            for i in rng.choice(len(compounds), size)
-        ]
-        fingerprints, ions = zip(*batch, strict=True)
-        target = torch.from_numpy(np.stack(fingerprints)).float()
-        return [to_batch(ions, self.recipe.network.peaks, self.lexicon) | {"target": target}]
-
-    def _measured(self, compound: Compound, rng: np.random.Generator) -> Ion:
-        ion = compound.spectra[rng.integers(len(compound.spectra))]
-        if rng.random() < self.recipe.merged_share:
-            share, peaks = rng.random(), self.recipe.network.peaks
-            ion = merged([ion, *(i for i in compound.like(ion) if rng.random() < share)], peaks)
-        return self._disturbed(ion, _INTENSITY_JITTER, 0, rng)
-
-    def _simulated(self, compound: Compound, rng: np.random.Generator) -> Ion:
-        """Thin out a simulated spectrum, which has many more weak peaks than a measured one."""
-        weakest = rng.uniform(*_SIMULATED_FLOOR)
-        return self._disturbed(compound.spectra[0], _SIMULATED_JITTER, weakest, rng)
-
-    def _disturbed(self, ion: Ion, jitter: float, weakest: float, rng: np.random.Generator) -> Ion:
-        found = ion.fragments
-        intensity = found.intensity * np.exp(rng.normal(0, jitter, len(found)))
-        intensity /= intensity.max(initial=1e-9)
-        order = np.argsort(-intensity)[: np.count_nonzero(intensity >= weakest)]
-        kept = order[rng.random(len(order)) >= self.recipe.peak_dropout]
-        return replace(ion, fragments=replace(found, intensity=intensity).take(kept))

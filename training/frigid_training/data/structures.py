@@ -5,8 +5,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import msgspec
+import numpy as np
 from rdkit import Chem, rdBase
 
+from frigid.arrays import Bools
 from frigid.chemistry import molecules
 from frigid.networks.denoiser import tokens
 from frigid_training.data.caching import cached_chunks
@@ -24,6 +26,12 @@ class Structure(msgspec.Struct, frozen=True, array_like=True, gc=False):
     @property
     def smiles(self) -> str:
         return tokens.HYDROGENS.sub("", self.tokens).replace(" ", "")
+
+    @property
+    def fingerprint(self) -> Bools:
+        dense = np.zeros(molecules.FINGERPRINT_BITS, dtype=bool)
+        dense[np.frombuffer(self.bits, "<u2")] = True
+        return dense
 
 
 @dataclass(frozen=True)
@@ -45,9 +53,9 @@ def to_safe(molecule: Chem.Mol, cuts: Cuts) -> str | None:
 
 
 def encode(smiles: str, encoding: Encoding) -> Structure | None:
-    """The structure's tokens and bits, or None unless it is one neutral molecule that fits."""
+    """The structure's tokens and bits, or None unless it is one compound that fits."""
     molecule = molecules.parse_smiles(smiles)
-    if molecule is None or "*" in smiles or not molecules.is_neutral_molecule(molecule):
+    if molecule is None or "*" in smiles or not molecules.is_compound(molecule):
         return None
     with rdBase.BlockLogs():
         text = to_safe(molecule, encoding.cuts)

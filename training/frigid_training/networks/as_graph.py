@@ -21,7 +21,7 @@ class TorchGraph:
         device = next(self.network.parameters()).device
         found = self.network(**{k: x.to(device) for k, x in tensors(on_host(inputs)).items()})
         named = zip(self.outputs, found if isinstance(found, tuple) else [found], strict=True)
-        return store_on_host({name: tensor.cpu().numpy() for name, tensor in named}, store)
+        return store_on_host({name: tensor.float().cpu().numpy() for name, tensor in named}, store)
 
 
 def tensors(arrays: Mapping[str, Array]) -> dict[str, Tensor]:

@@ -82,7 +82,8 @@ class Conditioner(nn.Module):
         return [part for pair in zip(keys, values, strict=True) for part in pair]
 
     def context(self, formula: Tensor, bits: Tensor, levels: Tensor) -> Context:
-        parts = [split_heads(part, self.config.heads) for part in self(formula, bits, levels)]
+        rows = self(formula, bits, levels)
+        parts = [split_heads(part, self.config.heads).contiguous() for part in rows]
         padding = hide(torch.cat([formula, levels], dim=1)[:, None] == 0)
         return Context(list(zip(parts[::2], parts[1::2], strict=True)), padding)
 
@@ -124,7 +125,9 @@ class Backbone(nn.Module):
         table = rotation_table(config.max_length, width // config.heads) if config.rotary else None
         self.register_buffer("rotation", table, persistent=False)
         # Checkpoints know it by this name.
-        self.ledger = RunningCounts(vocabulary, width) if config.hints else None
+        self.ledger = (
+            RunningCounts(vocabulary, width, config.predicts_next) if config.hints else None
+        )
         if config.hints:
             self.register_buffer("parts", token_parts(vocabulary), persistent=False)
             self.part = nn.Embedding(self.parts.shape[1], width)
@@ -158,21 +161,22 @@ class Backbone(nn.Module):
         return self._logits(x.flatten(0, 1), table), fresh
 
     def all_prefixes(self, tokens: Tensor, formula: Tensor, context: Context) -> Tensor:
-        """What an ordered `forward` gives at the first mask, for every length of revealed prefix.
+        """What an ordered `forward` says of the next token, for every length of revealed prefix.
 
         `tokens` are clean and unpadded. Returns [batch * (length - 2), vocabulary].
         """
         count, table = tokens.shape[1] - 2, self._token_table()
         positions = torch.arange(count + 1, device=tokens.device)
-        window = torch.cat([positions[:-1], positions[1:]])  # revealed tokens, then masks
-        revealed = tokens[:, :count]
-        ids = torch.cat([revealed, torch.full_like(revealed, MASK)], dim=1)
+        window, ids = positions[:-1], tokens[:, :count]
+        later = window > window[:, None]
+        if not self.config.predicts_next:  # A mask after each prefix does.
+            window = torch.cat([window, positions[1:]])
+            ids, later = torch.cat([ids, torch.full_like(ids, MASK)], dim=1), later.repeat(2, 1)
         x = self._embed(ids, window[None], table)
         if self.ledger is not None:
             x = x + self.ledger(tokens, positions[None], formula).index_select(1, window)
-        later = positions[:-1] > positions[:-1, None]
-        bias = hide(later.repeat(1, 2, 1))
-        x, _ = self._layers(x, window[None], bias, context, lambda x: x[:, count:].contiguous())
+        bias = hide(later[None])
+        x, _ = self._layers(x, window[None], bias, context, lambda x: x[:, -count:].contiguous())
         return self._logits(x.flatten(0, 1), table)
 
     def _token_table(self) -> Tensor:

@@ -23,8 +23,9 @@ class RunningCounts(nn.Module):
     entries: Tensor  # [vocabulary, masks + branch depth + ring labels + elements + unsaturation]
     unsaturation: Tensor  # [elements]
 
-    def __init__(self, vocabulary: Vocabulary, width: int) -> None:
+    def __init__(self, vocabulary: Vocabulary, width: int, counts_itself: bool) -> None:
         super().__init__()
+        self.counts_itself = counts_itself  # among the tokens on a position's left
         count = vocabulary.count
         bonds = 2 * count("=") + 4 * count("#") - 2 * count(".") + count("c", "n")
         columns = [
@@ -43,7 +44,7 @@ class RunningCounts(nn.Module):
     def forward(self, tokens: Tensor, window: Tensor, formula: Tensor) -> Tensor:
         """[batch, slots, width], for the positions in `window` [batch or 1, slots]."""
         positions = torch.arange(tokens.shape[1], device=tokens.device)
-        before = (positions < window[..., None]).float()
+        before = (positions < window[..., None] + int(self.counts_itself)).float()
         after = (positions > window[..., None]).float()
         entries = nn.functional.embedding(tokens, self.entries)
         unseen = after @ ((tokens != SEP) & (tokens != PAD))[..., None].float() * self.entries[MASK]

@@ -30,6 +30,9 @@ class DenoiserConfig(Settings, frozen=True):
     # Masks read every revealed token, but a revealed token reads only those on its left. So a
     # revealed prefix is computed once in sampling, and training sees all prefixes in one pass.
     ordered: bool = False
+    # A revealed token of an ordered network also predicts the next one. Unmasking from the left
+    # then computes one position for each token, and not two.
+    predicts_next: bool = False
     hints: bool = False  # See hints.py.
 
 

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from frigid.bundle.settings import PeakSettings, Settings
+from frigid.chemistry.formula import valence
 from frigid.chemistry.molecules import FINGERPRINT_BITS
 from frigid_training.networks.attention import hide, merge_heads, split_heads
 
@@ -16,6 +17,7 @@ _COUNT_FEATURES = 9
 _PEAK_TYPES = 4  # Only the first, a fragment, and the last, the precursor, occur.
 _INSTRUMENTS = 6  # Always zero: the published weights have these inputs, but never used them.
 _ADDUCT_SLOTS = 8
+_UNSATURATION_STEPS = 24
 
 
 class MistConfig(Settings, frozen=True):
@@ -32,11 +34,24 @@ class MistConfig(Settings, frozen=True):
     lexicon_size: int = 0
     bag_width: int = 0
     bag_dropout: float = 0.0
+    mix_blocks: int = 1
+    # Ours: rows also get their unsaturation, and the bag the strongest sign of each learnt pattern.
+    peak_patterns: int = 0
 
 
 def _mlp(inputs: int, width: int, dropout: float) -> nn.Sequential:
     return nn.Sequential(
         nn.Linear(inputs, width), nn.ReLU(), nn.Dropout(dropout), nn.Linear(width, width), nn.ReLU()
+    )
+
+
+def _mix(width: int, dropout: float) -> nn.Sequential:
+    return nn.Sequential(
+        nn.LayerNorm(width),
+        nn.Linear(width, width),
+        nn.GELU(),
+        nn.Dropout(dropout),
+        nn.Linear(width, width),
     )
 
 
@@ -74,6 +89,7 @@ class PeakLayer(nn.Module):
 class Mist(nn.Module):
     count_table: Tensor
     lexicon: Tensor
+    unsaturation: Tensor
 
     def __init__(self, config: MistConfig) -> None:
         super().__init__()
@@ -87,6 +103,12 @@ class Mist(nn.Module):
         self.adduct_slots = max(_ADDUCT_SLOTS, len(config.peaks.adducts))
         formula = _COUNT_FEATURES * len(config.peaks.elements)
         row = 2 * formula + _PEAK_TYPES + self.adduct_slots + 1 + _INSTRUMENTS
+        if config.peak_patterns:
+            row += 2 * _UNSATURATION_STEPS
+            weights = torch.tensor([valence(element) - 2.0 for element in config.peaks.elements])
+            self.register_buffer("unsaturation", weights, persistent=False)
+            self.detect = nn.Linear(width, config.peak_patterns)
+            self.widen_patterns = nn.Linear(config.peak_patterns, config.bag_width)
         self.embed_row = _mlp(row, width, dropout)
         self.embed_pair = _mlp(formula, width, dropout)
         self.layers = nn.ModuleList(
@@ -96,12 +118,9 @@ class Mist(nn.Module):
         if config.lexicon_size:
             self.embed_bag = nn.Linear(config.lexicon_size, pooled)
             self.widen = nn.Linear(width, pooled)
-            self.mix = nn.Sequential(
-                nn.LayerNorm(pooled),
-                nn.Linear(pooled, pooled),
-                nn.GELU(),
-                nn.Dropout(config.bag_dropout),
-                nn.Linear(pooled, pooled),
+            self.mix = _mix(pooled, config.bag_dropout)
+            self.more_mixes = nn.ModuleList(
+                _mix(pooled, config.bag_dropout) for _ in range(config.mix_blocks - 1)
             )
             self.bag_drop = nn.Dropout(config.bag_dropout)
         sizes = [config.bits >> s for s in range(config.growth_stages, -1, -1)]
@@ -122,16 +141,21 @@ class Mist(nn.Module):
         self, formulas: Tensor, adducts: Tensor, intensity: Tensor, bag: Tensor | None = None
     ) -> list[Tensor]:
         """The probabilities at every width, narrowest first."""
-        z = self._encode(formulas, adducts, intensity)
+        rows = self._embed_rows(formulas, adducts, intensity)
+        z = self._attend(rows, formulas, intensity)
         if bag is not None:
-            z = self.bag_drop(nn.functional.gelu(self.embed_bag(bag) + self.widen(z)))
-            z = z + self.mix(z)
+            z = self.embed_bag(bag) + self.widen(z)
+            if self.config.peak_patterns:
+                z = z + self.widen_patterns(self._patterns(rows, intensity))
+            z = self.bag_drop(nn.functional.gelu(z))
+            for mix in self.mix, *self.more_mixes:
+                z = z + mix(z)
         stages = [self.head(z).float().sigmoid()]
         for grow, gate in zip(self.grow, self.gate, strict=True):
             stages.append(grow(stages[-1]).float().sigmoid() * gate(z).float().sigmoid())
         return stages
 
-    def _encode(self, formulas: Tensor, adducts: Tensor, intensity: Tensor) -> Tensor:
+    def _embed_rows(self, formulas: Tensor, adducts: Tensor, intensity: Tensor) -> Tensor:
         counts = self._embed_counts(formulas)
         losses = (
             self._embed_counts(formulas[:, :1] - formulas)
@@ -146,8 +170,18 @@ class Mist(nn.Module):
             _one_hot(adducts, self.adduct_slots),
             nn.functional.pad(intensity[..., None], (0, _INSTRUMENTS)),
         ]
-        x = self.embed_row(torch.cat(features, dim=-1))
+        if self.config.peak_patterns:
+            features += map(self._embed_unsaturation, (formulas, formulas[:, :1] - formulas))
+        rows: Tensor = self.embed_row(torch.cat(features, dim=-1))
+        return rows
 
+    def _patterns(self, rows: Tensor, intensity: Tensor) -> Tensor:
+        """[batch, patterns]: for each, the most that any peak shows of it."""
+        weight = (intensity**0.25).to(rows.dtype)
+        strongest: Tensor = (self.detect(rows) * weight[..., None]).max(dim=1).values
+        return strongest.relu()
+
+    def _attend(self, x: Tensor, formulas: Tensor, intensity: Tensor) -> Tensor:
         # Only row 0 is read in the end, so the last layer computes no other.
         queries = formulas if len(self.layers) > 1 else formulas[:, :1]
         difference = queries[:, :, None] - formulas[:, None]
@@ -161,6 +195,13 @@ class Mist(nn.Module):
             x = layer(x, x, pairs, padding)
         root: Tensor = last(x[:, :1], x, pairs[:, :1], padding)[:, 0]
         return root
+
+    def _embed_unsaturation(self, counts: Tensor) -> Tensor:
+        """Whether it is odd, as a radical's is, and a step for each ring or double bond."""
+        twice = (counts * self.unsaturation).sum(-1, keepdim=True) + 2
+        steps = 2 * torch.arange(-2, _UNSATURATION_STEPS - 3, device=counts.device)
+        is_odd = twice - 2 * (twice / 2).floor()
+        return torch.cat([is_odd, ((twice - steps) / 2).clamp(0, 1)], dim=-1)
 
     def _embed_counts(self, counts: Tensor) -> Tensor:
         return nn.functional.embedding(counts, self.count_table).flatten(-2)

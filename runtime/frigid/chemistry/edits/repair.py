@@ -23,7 +23,7 @@ def repair(molecule: Chem.Mol, formula: Formula, rng: np.random.Generator) -> Ch
         edits = list(_changes(m, gap))
         tried = (m.apply(edits[i]) for i in rng.permutation(len(edits))[:_TRIES])
         closer = (new for new in tried if new and _size(_gap(new, formula)) < _size(gap))
-        if (found := next(filter(molecules.is_neutral_molecule, closer), None)) is None:
+        if (found := next(filter(molecules.is_compound, closer), None)) is None:
             return None
         molecule = found
     return molecule

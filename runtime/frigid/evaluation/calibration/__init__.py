@@ -20,7 +20,7 @@ from frigid.evaluation.tasks import Trial
 from frigid.results import Candidate, Result, Status
 from frigid.scoring.ranker import Ranker, search_features
 from frigid.scoring.softmax_fit import Choice
-from frigid.scoring.weights import as_matrix, score
+from frigid.scoring.weights import Weights, as_matrix, score
 from frigid.search.consensus import LEADERS, ConsensusCalibration
 
 _FEWEST_COMPOUNDS, _FEWEST_FOUND = 30, 10
@@ -51,6 +51,7 @@ def fit(observed: Sequence[Observed]) -> Ranker:
         ranker,
         known=fit_known(ranker, weighed),
         formula_weights=fit_formula_weights(ranker.formula_weights, weighed),
+        reading_weights=_fit_readings(ranker.reading_weights, weighed),
         consensus=asdict(ConsensusCalibration.fit(_results(ranker, observed))),
         spectra=searches.total(),
     )
@@ -73,6 +74,17 @@ def _fit_de_novo(weighed: Weighed) -> Ranker:
         rows: Floats = np.array([[known.get(name, 0), 0] for name in usual.found_odds]).T
         found_or_not.append(Choice(rows, np.array([one.is_found, not one.is_found]), importance))
     return replace(usual, weights=weights, found_odds=fit_near(usual.found_odds, found_or_not))
+
+
+def _fit_readings(usual: Weights, weighed: Weighed) -> Weights:
+    choices = []
+    for one, importance in weighed:
+        is_right = np.array([(f.formula, f.adduct) == one.ion for f in one.readings])
+        if is_right.any():
+            features = as_matrix(list(one.readings.values()), list(usual))
+            log_priors = np.log([formula.probability for formula in one.readings])
+            choices.append(Choice(features, is_right, importance, log_priors))
+    return fit_near(usual, choices)
 
 
 def _results(ranker: Ranker, observed: Sequence[Observed]) -> Iterator[tuple[Result, Chem.Mol]]:

@@ -1,7 +1,6 @@
 """The lists that a user might have had, made by leaving hits out of one search.
 
-Their shares are assumptions about users' libraries. They set how far a listing is believed
-before any evidence is seen.
+Their shares of the truth set how far a listing is believed before any evidence is seen.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
@@ -10,15 +9,12 @@ import numpy as np
 
 from frigid.arrays import log_softmax
 from frigid.evaluation.calibration.observing import Observed
-from frigid.scoring.known import Hits, Kind, about_list
+from frigid.scoring.known import COVERAGE, MIDDLE_COVERAGE, SHORT_COVERAGE, Hits, Kind, about_list
 
 _SHORT_SIZES, _MIDDLE_SIZES = (10, 2_000), (2_000, 50_000)
-_SHORT_WITH_TRUTH = 0.08  # the share of short lists with an isomer in which that is the truth
-_MIDDLE_WITH_TRUTH = 0.4
 _MIDDLE_SHARE = 0.25  # of a database's isomers that a list of middle size has
-# Users bring lists of what they expect to find. So searches in which such a list holds the truth
-# are weighed up, within a limit, until they make this share of those in which it has hits.
-_WITH_TRUTH = {Kind.LIBRARY: 0.8, Kind.SPECTRUM: 0.5, Kind.TRANSFORMATION: 0.5}
+# Searches in which a given list holds the truth are weighed up, within this limit, until they make
+# its `COVERAGE` of those in which it has hits.
 _MOST_BALANCE = 8.0
 _PLAUSIBLE = 5  # of the de novo candidates, which stand in for listed isomers if there are none
 
@@ -28,7 +24,7 @@ Scenario = tuple[list[Hits], float]  # and its weight
 def balances(observed: Sequence[Observed]) -> dict[Kind, float]:
     """The weight of a search whose given list of each kind holds the truth."""
     factors = {}
-    for kind, share in _WITH_TRUTH.items():
+    for kind, share in COVERAGE.items():
         lists = ((one, h) for one in observed if one.compound for h in one.hits if h.kind == kind)
         held = [one.is_among(hits) for one, hits in lists if not hits.about.get("has_spectra")]
         factor = share / (1 - share) * held.count(False) / max(held.count(True), 1)
@@ -59,8 +55,8 @@ def scenarios(
     truth = sorted(one.truths & one.added.keys())[:1]
     several = wrong[: rng.binomial(len(wrong), _MIDDLE_SHARE)]
     for sizes, share, beside_truth, in_its_place in (
-        (_SHORT_SIZES, _SHORT_WITH_TRUTH, wrong[: rng.integers(2)], wrong[:1]),
-        (_MIDDLE_SIZES, _MIDDLE_WITH_TRUTH, several, several or wrong[:1]),
+        (_SHORT_SIZES, SHORT_COVERAGE, wrong[: rng.integers(2)], wrong[:1]),
+        (_MIDDLE_SIZES, MIDDLE_COVERAGE, several, several or wrong[:1]),
     ):
         size = round(float(np.exp(rng.uniform(*np.log(sizes)))))
         if truth:

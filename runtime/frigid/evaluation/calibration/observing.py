@@ -15,6 +15,7 @@ from frigid.evaluation.tasks import Trial
 from frigid.execution.calls import Controls, in_order
 from frigid.formats.structures import Listed
 from frigid.interface import MANY
+from frigid.results import FormulaCandidate
 from frigid.scoring.features import Features
 from frigid.scoring.known import Hits
 from frigid.search import known_formulas, pipeline
@@ -22,6 +23,7 @@ from frigid.search.known_formulas import FormulaEvidence
 from frigid.search.model import Model
 from frigid.search.options import Options
 from frigid.search.proposers.library import consider
+from frigid.search.readings import fit_features
 from frigid.spectra.spectrum import Spectrum, readable
 
 _DECOY_EVERY = 6
@@ -41,6 +43,7 @@ class Observed:
     added: dict[str, Features] = field(default_factory=dict)  # every hit, and the truth
     hits: list[Hits] = field(default_factory=list)
     formulas: FormulaEvidence | None = None  # with the formula and the adduct withheld
+    readings: dict[FormulaCandidate, Features] = field(default_factory=dict)  # searched likewise
     ion: tuple[str, str] = ("", "")  # its formula and adduct
 
     @property
@@ -92,10 +95,11 @@ async def _observe(
     de_novo = replace(options, de_novo=True, parents=None)
     with suppress(InputError), ExitStack() as scope:
         (stated,) = await model.formulas.likely(spectrum, options)
+        model.formulas.require_searchable(stated)
         (search,) = await pipeline.search_formulas(model, spectrum, [stated], de_novo, scope)
         if not (candidates := {p.smiles: dict(p.features) for p in search.pool}):
             return None
-        search.known = known = model.known(options)
+        search.known = model.known(options)
         for stage in pipeline.KNOWN:
             await stage(search)
         hits = list(search.hits)
@@ -112,10 +116,27 @@ async def _observe(
             hits,
             ion=(stated.formula, stated.adduct),
         )
-        if truth and (known.libraries or known.parents):
-            with suppress(InputError):
-                withheld = spectrum.replace(formula=None, adduct=None)
-                formulas = await known_formulas.gather(model, withheld, options, known)
-                return replace(observed, formulas=formulas)
-        return observed
+        return (
+            await _with_formula_withheld(observed, model, spectrum, options) if truth else observed
+        )
     return None
+
+
+async def _with_formula_withheld(
+    observed: Observed, model: Model, spectrum: Spectrum, options: Options
+) -> Observed:
+    """Add what the libraries, and a brief search of each, say of the inferred formulas."""
+    withheld, known = spectrum.replace(formula=None, adduct=None), model.known(options)
+    brief = Options(preset="fast", seed=options.seed, de_novo=True)
+    with suppress(InputError), ExitStack() as scope:
+        if known.libraries or known.parents:
+            evidence = await known_formulas.gather(model, withheld, options, known)
+            observed = replace(observed, formulas=evidence)
+        formulas = await model.formulas.infer(withheld, brief)
+        model.formulas.require_searchable(formulas[0])
+        rivals = [(f.formula, f.adduct) for f, _ in model.formulas.to_search(formulas)]
+        if len(rivals) > 1 and observed.ion in rivals:
+            searches = await pipeline.search_formulas(model, withheld, formulas, brief, scope)
+            readings = {s.hypothesis: fit_features(s) for s in searches if s.pool}
+            observed = replace(observed, readings=readings)
+    return observed

@@ -24,7 +24,6 @@ from frigid.networks.requests import Request
 UNLIKELIEST = -12.0  # No token is taken to have a lower log-probability.
 _PAGE = 128
 _MOST_KEPT = 50_000  # from one walk to the next, so that many rounds take no more memory
-_WINDOW = np.array([-1, 0], dtype=np.int32)  # the last revealed token, and the first mask
 
 
 @dataclass(frozen=True)
@@ -61,6 +60,7 @@ class PrefixCache:
     def _decode_all(self, requests: Sequence[_NewPrefixes]) -> list[None]:
         """One token for the new prefixes of every search, each at its own position."""
         denoiser, paths = self.denoiser, self._paths.array
+        window = np.array(denoiser.settings.window, dtype=np.int32)
         counts = [len(new.slots) for new in requests]
         positions = np.array([new.position for new in requests], dtype=np.int32)
         position = positions.repeat(counts)
@@ -73,22 +73,23 @@ class PrefixCache:
             np.concatenate([new.sequences for new in requests]), position[:, None]
         )
         tokens = tokens[:, : denoiser.limits.padded_keys(int(lengths_of(tokens).max()))]
-        keys = denoiser.limits.padded_keys(int(positions.max()) - 1 + len(_WINDOW))
-        past = past[:, : keys - len(_WINDOW)]
+        keys = denoiser.limits.padded_keys(int(positions.max()) - 1 + len(window))
+        past = past[:, : keys - len(window)]
 
         def run(tiles: Tiles) -> None:
             count, height = tiles.rows.shape
             fresh = np.where(tiles.is_real, slots[tiles.rows], NO_SLOT)
+            last_of_each = np.arange(1, height + 1, dtype=np.int32) * len(window) - 1
             inputs = {
                 "tokens": tokens[tiles.rows],
-                "window": positions[tiles.search, None] + _WINDOW,
-                "wanted": np.arange(1, 2 * height, 2, dtype=np.int32)[None].repeat(count, axis=0),
+                "window": positions[tiles.search, None] + window,
+                "wanted": last_of_each[None].repeat(count, axis=0),
                 "past": past[tiles.rows],
             }
             logits = denoiser.run_step([new.context for new in requests], tiles, inputs, fresh)
             self.next_token.array[fresh[tiles.is_real]] = log_probabilities(logits[tiles.is_real])
 
-        runs = lay_out(counts, len(_WINDOW), denoiser.limits, denoiser.threads.count)
+        runs = lay_out(counts, len(window), denoiser.limits, denoiser.threads.count)
         denoiser.threads.map(run, runs)
         return [None] * len(requests)
 

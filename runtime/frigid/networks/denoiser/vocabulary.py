@@ -7,10 +7,13 @@ import numpy as np
 from rdkit import Chem
 
 from frigid.arrays import Ints
+from frigid.chemistry.molecules import written_order
 from frigid.networks.denoiser.tokens import ATOM, HYDROGENS, RING_LABEL, SYMBOL, TokenKind, split
 
 SPECIAL = ("[UNK]", "[CLS]", "[SEP]", "[PAD]", "[MASK]")
 UNK, CLS, SEP, PAD, MASK = range(len(SPECIAL))
+# Ours, in place of [CLS]: the SMILES that follows may begin at any atom.
+ANY_ROOT = "[ROOT]"
 
 _ELEMENT = re.compile(r"\[?\d*([A-Z][a-z]?|se|as|[bcnops])(?:@*H(\d?))?")
 
@@ -22,7 +25,8 @@ class Vocabulary:
         self.tokens = tuple(tokens)
         self.elements = tuple(elements)
         self.ids = {token: i for i, token in enumerate(tokens)}
-        self.texts = ["" if token in SPECIAL else HYDROGENS.sub("", token) for token in tokens]
+        silent = {*SPECIAL, ANY_ROOT}
+        self.texts = ["" if token in silent else HYDROGENS.sub("", token) for token in tokens]
         self.symbols: list[list[str]] = [SYMBOL.findall(text) for text in self.texts]
         self.states_hydrogens = any(map(HYDROGENS.search, tokens))
 
@@ -54,6 +58,13 @@ class Vocabulary:
 
     def spell(self, smiles: str, parsed: Chem.Mol | None = None) -> list[int]:
         return self.encode(self.pieces(smiles, parsed))
+
+    def spell_from(self, molecule: Chem.Mol, root: int) -> tuple[list[int], list[int]]:
+        """The atom tokens of the SMILES that begins at that atom, and the atom of each."""
+        smiles = Chem.MolToSmiles(molecule, rootedAtAtom=root)
+        order = written_order(molecule)
+        ids = self.spell(smiles, Chem.RenumberAtoms(molecule, order))
+        return [self.ids[ANY_ROOT], *ids[1:]], order
 
     def decode(self, ids: Iterable[int]) -> str:
         return "".join(map(self.texts.__getitem__, ids))

@@ -68,15 +68,22 @@ class Precursor:
         smiles = Chem.MolToSmiles(molecule)
         if molecules.ISOTOPE.search(smiles):
             raise InputError("isotope labels cannot be simulated: remove them")
-        written = molecule.GetPropsAsDict(True, True)["_smilesAtomOutputOrder"]
+        written = molecules.written_order(molecule)
         canonical = cls.as_numbered(Chem.MolFromSmiles(smiles), adduct, settings)
         return replace(canonical, order=np.argsort(written))
 
     @classmethod
     def as_numbered(cls, molecule: Chem.Mol, adduct: Adduct, settings: IcebergSettings) -> Self:
         adduct_index(adduct, settings.adducts)
-        if not molecules.is_neutral_molecule(molecule):
-            raise InputError("this is a salt, a mixture or an ion: give one neutral molecule")
+        if not molecules.is_compound(molecule):
+            raise InputError(
+                "this is a salt, a mixture or an ion: give one neutral molecule or permanent cation"
+            )
+        is_cation = Chem.GetFormalCharge(molecule) > 0
+        if is_cation and not adduct.is_cation:
+            raise InputError(f"this is a permanent cation, which has no {adduct}: give [M]+")
+        if adduct.is_cation and not is_cation:
+            raise InputError("[M]+ is for permanent cations: give an adduct such as [M+H]+")
         graph = MoleculeGraph.of(molecule, settings.elements)
         return cls(graph, np.arange(len(graph)), adduct)
 

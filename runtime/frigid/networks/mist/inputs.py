@@ -2,13 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
 from frigid.arrays import Array, Floats, Ints
 from frigid.bundle.settings import PeakSettings
-from frigid.chemistry.adducts import Adduct, adduct_index
-from frigid.networks.mist.peaks import AssignedPeaks, formula_keys
+from frigid.chemistry.adducts import Adduct, adduct_index, bare_ion
+from frigid.chemistry.formula import Formula
+from frigid.networks.mist.peaks import AssignedPeaks, explain, formula_keys
 
 _PAIRED_PEAKS = 24
 _CATION, _ANION, _LOSS, _DIFFERENCE = range(4)
@@ -18,9 +20,23 @@ _CATION, _ANION, _LOSS, _DIFFERENCE = range(4)
 class Ion:
     """A precursor and its explained peaks."""
 
-    counts: Ints  # [elements]
+    counts: Ints  # [elements], of the neutral molecule
     adduct: Adduct
     fragments: AssignedPeaks
+
+    @classmethod
+    def of(
+        cls, mz: Floats, intensity: Floats, formula: Formula, adduct: Adduct, settings: PeakSettings
+    ) -> Self:
+        """A permanent cation is counted less a proton, as fragments are, so that losses add up."""
+        carrier = adduct
+        if adduct.is_cation and formula["H"]:
+            formula, carrier = (
+                Formula.of(dict(formula.atoms) | {"H": formula["H"] - 1}),
+                bare_ion(1),
+            )
+        fragments = explain(mz, intensity, formula, carrier, settings)
+        return cls(formula.counts(settings.elements), adduct, fragments)
 
 
 def terms(ion: Ion) -> tuple[Ints, Floats]:

@@ -12,8 +12,12 @@ def spectrum_features(evidence: Evidence) -> Features:
     """
     - `similarity`: their cosine, weighted by m/z, since heavy fragments say more of a structure.
     - `explained`: the mean log of the share that the simulation gives to each measured peak.
+    - `missing`: the share of the simulated intensity that was not measured.
     """
     share = evidence.expected / (evidence.expected.sum() or 1)
-    total = evidence.measured.intensity.sum() or 1
-    explained = evidence.found @ np.log1p(share / _LEAST_SHARE) / total
-    return {"similarity": evidence.cosine(mz_power=1), "explained": float(explained)}
+    found = evidence.found / (evidence.measured.intensity.sum() or 1)
+    return {
+        "similarity": evidence.cosine(mz_power=1),
+        "explained": float(found @ np.log1p(share / _LEAST_SHARE)),
+        "missing": float(share @ (found == 0)),
+    }

@@ -9,9 +9,10 @@ from rdkit import Chem
 from frigid.arrays import Floats, Ints
 from frigid.chemistry import molecules
 from frigid.scoring.features import Features
-from frigid.scoring.structure_prior import StructurePrior
+from frigid.scoring.structure_prior import UNSEEN, StructurePrior
 
 _SUREST = 1e-3  # No bit is taken to be nearer to 0 or 1 than this.
+_DOUBTED = 0.02
 
 
 class StructureFeatures:
@@ -19,6 +20,8 @@ class StructureFeatures:
     - `fingerprint`: MIST's log-odds, summed over the candidate's bits.
     - `agreement`: the Tanimoto similarity of its bits to MIST's probabilities.
     - `familiarity`: how common its atom environments are among known structures, as a logarithm.
+    - `unseen`: how many of them hardly any known structure has.
+    - `doubted`: how many of its bits MIST all but rules out.
     """
 
     def __init__(self, fingerprint: Floats, prior: StructurePrior | None) -> None:
@@ -51,4 +54,8 @@ class StructureFeatures:
             "fingerprint": np.bincount(holder, self._log_odds[bit], count).astype(float),
             "agreement": shared / either,
             "familiarity": np.bincount(owner, familiarity, count).astype(float),
+            "unseen": np.bincount(owner, familiarity <= UNSEEN, count).astype(float),
+            "doubted": np.bincount(holder, self._probabilities[bit] < _DOUBTED, count).astype(
+                float
+            ),
         }

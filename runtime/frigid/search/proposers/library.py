@@ -43,7 +43,7 @@ async def propose(search: Search) -> None:
         if offers := await offers_of((listed, {"prominence": p}) for listed, p in rows):
             about = about_list(library.size, len(offers), library.has_popularity)
             about["has_spectra"] = bool(library.contents.spectra)
-            await admit(search, Kind.LIBRARY, offers, about, search.budget.listed)
+            await admit(search, Kind.LIBRARY, offers, about, search.budget.listed, library.name)
 
 
 async def consider(search: Search, listings: Iterable[Listed]) -> None:
@@ -79,7 +79,12 @@ async def screen(search: Search, kind: Kind, offers: Mapping[str, Offer], most: 
 
 
 async def admit(
-    search: Search, kind: Kind, offers: Mapping[str, Offer], about: Features, most: int
+    search: Search,
+    kind: Kind,
+    offers: Mapping[str, Offer],
+    about: Features,
+    most: int,
+    library: str = "",
 ) -> None:
     """Pool and simulate the best offers. Any that the pool has already are hits as well."""
     chosen = await screen(search, kind, offers, most) if len(offers) > most else list(offers)
@@ -89,7 +94,8 @@ async def admit(
     members = {smiles: offer for smiles, offer in offers.items() if smiles in pool.by_smiles}
     if not members:
         return
-    search.hits.append(Hits(kind, {s: offer.features for s, offer in members.items()}, about))
+    features = {smiles: offer.features for smiles, offer in members.items()}
+    search.hits.append(Hits(kind, features, about, library))
     for smiles, offer in members.items():
         search.labels[smiles].listings[kind] += offer.listings
     if not search.budget.published:
