@@ -24,6 +24,12 @@ PARACETAMOL = {
     "id": "paracetamol",
 }
 
+CHOLINE = {
+    "mz": [45.0335, 58.0651, 59.0730, 60.0808, 104.1070],
+    "intensity": [15, 30, 5, 100, 70],
+    "precursor_mz": 104.1070,
+}
+
 AWKWARD = [
     "Cn1c(=O)c2c(ncn2C)n(C)c1=O",
     "CC12CCC3C(CCC4=CC(=O)CCC34C)C1CCC2O",
@@ -41,6 +47,15 @@ AWKWARD = [
     "FC(F)(F)C(Cl)Br",
     "CS(C)=O",
     "[N-]=[N+]=NCc1ccccc1",
+]
+
+CATIONS = [
+    "OCC[N+](C)(C)C",
+    "CCCC[n+]1ccccc1",
+    "Oc1ccc(-c2[o+]c3cc(O)ccc3cc2O)cc1",
+    "COc1ccc2c(c1)CC[N+](C)=C2",
+    "C[S+](C)CCC(=O)O",
+    "CC[P+](C)(C)C",
 ]
 
 SIMPLE = [
@@ -63,6 +78,14 @@ def mgf(spectrum, **fields):
     header = [f"{key}={value}" for key, value in fields.items() if value is not None]
     peaks = [f"{m} {i}" for m, i in zip(spectrum["mz"], spectrum["intensity"], strict=True)]
     return "\n".join(["BEGIN IONS", *header, *peaks, "END IONS", ""])
+
+
+def msp(name, smiles, spectrum, adduct="[M+H]+"):
+    peaks = "".join(f"{m} {i}\n" for m, i in zip(spectrum.mz, spectrum.intensity, strict=True))
+    return (
+        f"Name: {name}\nDB#: REF-1\nSMILES: {smiles}\nPrecursor_type: {adduct}\n"
+        f"PrecursorMZ: {spectrum.precursor_mz}\nNum Peaks: {len(spectrum.mz)}\n{peaks}\n"
+    )
 
 
 def invented_spectrum(smiles, adduct="[M+H]+"):

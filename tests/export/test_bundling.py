@@ -17,7 +17,7 @@ STARTER_CHECKPOINTS = ROOT / "bundles" / "starter"
 # TensorRT's ONNX parser accepts all of these.
 PLAIN_OPERATIONS = """
     Abs Add And Cast Clip Concat Constant ConstantOfShape Div Equal Expand Floor Gather Gelu Gemm
-    Greater GreaterOrEqual LayerNormalization Less LessOrEqual MatMul Max Min Mul Not Or Pad
+    Greater GreaterOrEqual LayerNormalization Less LessOrEqual MatMul Max Min Mul Not Or Pad Pow
     Range ReduceMax ReduceMin ReduceSum Relu Reshape Shape Sigmoid Slice Softmax Split Squeeze Sub
     Cos GatherElements Log Mod Sin Tanh Transpose Unsqueeze Where
 """

@@ -117,7 +117,7 @@ def test_every_query_gets_a_result_in_order(starter, paracetamol, monkeypatch):
         ({"precursor_mz": 151.0633}, "neutral molecule's"),
         ({"precursor_mz": 174.0525}, r"\[M\+Na\]\+ would fit"),
         ({"formula": "C8H9NO2Sn"}, "holds Sn"),
-        ({"formula": "C70H140O"}, "71 heavy atoms"),
+        ({"formula": "C100H200O", "precursor_mz": 1418.5672}, "101 heavy atoms"),
         ({"formula": "C8H8NO2", "precursor_mz": 151.0628}, "closed-shell"),
         ({"formula": "C9H7N5O5P5S5F5Cl5Br5", "precursor_mz": 1245.2}, "combinations"),
         ({"adduct": "[M+Li]+"}, r"does not cover \[M\+Li\]\+.*\[M-H\]-"),

@@ -24,9 +24,10 @@ def test_encoding_keeps_the_molecule(cuts, kind):
         assert key(text) == key(smiles)
 
 
-@pytest.mark.parametrize("smiles", ["smiles", "CC.O", "CC(=O)[O-]", "*CC", ""])
-def test_only_neutral_molecules_are_encoded(smiles):
+@pytest.mark.parametrize("smiles", ["smiles", "CC.O", "CC(=O)[O-]", "CC[NH3+]", "*CC", ""])
+def test_only_neutral_molecules_and_permanent_cations_are_encoded(smiles):
     assert encode(smiles, Encoding("none", "atom")) is None
+    assert encode("C[N+](C)(C)CCO", Encoding("none", "atom")).formula == "C5H14NO"
 
 
 def test_excluded_and_validation_compounds_train_nothing(tiny_data, tmp_path):

@@ -10,9 +10,9 @@ from frigid_training.recipe import load_recipe
 TOKENS = torch.tensor([[CLS, 5, 6, 7, 9, 6, 8, SEP], [CLS, 6, 6, 9, 7, 5, 8, SEP]])
 
 
-def random_denoiser(recipe):
+def random_denoiser(recipe, **changes):
     torch.manual_seed(0)
-    config = replace(load_recipe(recipe).denoiser.network, layers=2)
+    config = replace(load_recipe(recipe).denoiser.network, layers=2, **changes)
     network = Denoiser(config, [*SPECIAL, "C{3}", "c1{0}", "(=O){0}", "O{1}", "(C{2}"]).eval()
     for parameter in network.parameters():
         parameter.data += 0.05 * torch.randn_like(parameter)
@@ -20,13 +20,14 @@ def random_denoiser(recipe):
     return network, (formula, torch.randint(4096, (2, 9)), torch.ones(2, 9, dtype=torch.int64))
 
 
-def test_one_training_pass_equals_a_pass_for_each_masked_suffix():
-    network, conditions = random_denoiser("starter")
+@pytest.mark.parametrize("predicts_next", [False, True])
+def test_one_training_pass_equals_a_pass_for_each_masked_suffix(predicts_next):
+    network, conditions = random_denoiser("starter", predicts_next=predicts_next)
     at_once = network(TOKENS, *conditions).reshape(2, 6, -1)
     for first in range(1, 7):
         masked = TOKENS.clone()
         masked[:, first:-1] = MASK
-        alone = network(masked, *conditions, torch.tensor([first, 8 + first]))
+        alone = network(masked, *conditions, torch.tensor([0, 8]) + first - int(predicts_next))
         assert_close(alone, at_once[:, first - 1], atol=1e-4, rtol=0)
 
 

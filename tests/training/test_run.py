@@ -62,9 +62,10 @@ def test_time_bounds_a_run_and_other_settings_cannot_resume_it(tiny_data, tmp_pa
 
 
 def test_two_processes_train_the_starters_kind_of_denoiser(tiny_data, tmp_path):
-    options = ["norm_first", "rotary", "shared_context", "ordered", "hints"]
+    options = ["norm_first", "rotary", "shared_context", "ordered", "predicts_next", "hints"]
     settings = [f"denoiser.network.{option}=true" for option in options] + [
         "denoiser={tokens='atom', cuts='none', prefix_share=0.5, batches_per_step=2}",
+        "denoiser.any_root_share=0.5",
         "denoiser.optimiser={devices=2, steps=3, muon_rate=1e-3}",
         "mist.optimiser.steps=2",
         "length={stages=3, depth=0}",
@@ -72,7 +73,7 @@ def test_two_processes_train_the_starters_kind_of_denoiser(tiny_data, tmp_path):
     command = [sys.executable, "-m", "frigid_training", "tiny", "--data", tiny_data, "-o", tmp_path]
     subprocess.run([*command, *(f"--set={line}" for line in settings)], check=True)
     network, header = checkpoints.load_denoiser(tmp_path)
-    assert header.origin.training["steps"] == 3
+    assert header.origin.training["steps"] == 3 + 3  # with the tuning
     assert all(parameter.isfinite().all() for parameter in network.parameters())
 
 

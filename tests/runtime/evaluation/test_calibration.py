@@ -1,4 +1,5 @@
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -11,6 +12,7 @@ from frigid.bundle import Bundle
 from frigid.cli import main
 from frigid.evaluation.calibration import Observed, fit
 from frigid.evaluation.metrics import calibration_error
+from frigid.results import FormulaCandidate
 from frigid.scoring.known import Hits, Kind, about_list
 from frigid.scoring.ranker import Ranker
 from frigid.scoring.weights import score
@@ -27,7 +29,7 @@ def random_candidates(rng, count, scales):
 
 def test_fitted_confidences_come_true_as_often_as_they_say():
     rng, observed = np.random.default_rng(0), []
-    weights = {name: 1.5 * weight for name, weight in USUAL.weights.items()}
+    weights = {name: 1.5 * weight or -1 for name, weight in USUAL.weights.items()}
     for i in range(1500):
         candidates = random_candidates(rng, 6, 1 / np.array(list(weights.values())))
         about = {"assigned": rng.normal(), "effort": rng.normal()}
@@ -43,7 +45,9 @@ def test_fitted_confidences_come_true_as_often_as_they_say():
     assert fitted.known[Kind.SPECTRUM] == USUAL.known[Kind.SPECTRUM]
 
     others = observed[500:]
-    chances = np.exp([fitted.log_probabilities(o.candidates, [], o.about_search) for o in others])
+    chances = np.exp(
+        [fitted.log_probabilities(o.candidates, [], o.about_search, {}) for o in others]
+    )
     hits = ["C" * (1 + row.argmax()) in o.truths for o, row in zip(others, chances, strict=True)]
     assert calibration_error(chances.max(axis=1), np.array(hits)) < 0.05
 
@@ -59,9 +63,20 @@ def test_chances_never_add_up_to_more_than_one(lists, about, seed):
         Hits(kind, {"C" * n: {} for n in members}, about_list(10**seed, len(members), False))
         for kind, members in lists.items()
     ]
-    total = np.exp(USUAL.log_probabilities(candidates, hits, about)).sum()
+    total = np.exp(USUAL.log_probabilities(candidates, hits, about, {})).sum()
     assert 0 < total <= 1 + 1e-9
     assert about or total == pytest.approx(1)
+
+
+def test_a_fit_that_tells_readings_apart_gets_weight():
+    rng, observed = np.random.default_rng(0), []
+    cation, amine = (FormulaCandidate(*ion, 0.5, 0) for ion in (("C4H12N", "[M]+"), ("C4H11N", "")))
+    for i in range(100):
+        readings = {f: {"explained": rng.normal(3 * (f == cation))} for f in (cation, amine)}
+        candidates = random_candidates(rng, 2, [1] * len(USUAL.weights))
+        one = Observed(f"[{i + 1}CH4]", candidates, {}, {"C"}, readings=readings)
+        observed.append(replace(one, ion=("C4H12N", "[M]+")))
+    assert fit(observed).reading_weights["explained"] > USUAL.reading_weights["explained"]
 
 
 def test_only_a_calibrated_bundle_reports_confidence(tiny_bundle, tmp_path):

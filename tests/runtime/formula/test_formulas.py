@@ -68,7 +68,6 @@ def test_options_narrow_the_search(starter):
     [
         ({"precursor_mz": 200}, {}, "too coarse to infer"),
         ({"precursor_mz": 2000.1234}, {}, "up to m/z 1500"),
-        ({"precursor_mz": 1202.8486, "adduct": "M+H"}, {}, "likeliest formula .* heavy atoms"),
         ({"precursor_mz": 152.5555}, {"elements": "CHNO"}, "no formula of CHNO"),
         ({}, {"elements": "CHAu"}, "elements"),
         ({}, {"ppm": 500}, "ppm"),

@@ -2,9 +2,11 @@
 
 from dataclasses import replace
 
+import msgspec
 import numpy as np
 import pytest
 
+import samples
 from frigid import InputError, Spectrum
 from frigid.bundle import Bundle
 from frigid.formula.formulas import FormulaFinder
@@ -16,7 +18,7 @@ from frigid.results import FormulaCandidate
 
 ANY = FormulaOptions()
 # Spectra are written from the fragments' calculated masses.
-CHOLINE = Spectrum([45.0335, 58.0651, 59.0730, 60.0808, 104.1070], [15, 30, 5, 100, 70], 104.1070)
+CHOLINE = Spectrum(**samples.CHOLINE)
 CITRATE = Spectrum(
     [57.0346, 85.0295, 87.0088, 111.0088, 129.0193, 173.0092], [8, 30, 55, 100, 9, 4], 191.0197
 )
@@ -86,19 +88,24 @@ def test_wrong_options_are_named(formulas, options, cause):
 
 
 @pytest.mark.parametrize("stated", [{}, {"adduct": "[M]+"}, {"formula": "C5H14NO+"}])
-def test_a_permanent_cation_is_refused_by_name_for_a_search(formulas, stated):
-    with pytest.raises(InputError, match=r"C5H14NO\+ is a permanent cation"):
-        run_alone(formulas.likely(CHOLINE.replace(**stated), ANY))
+def test_a_permanent_cation_is_read_however_it_is_stated(formulas, stated):
+    best, *_ = run_alone(formulas.likely(CHOLINE.replace(**stated), ANY))
+    assert (best.formula, best.adduct) == ("C5H14NO", "[M]+")
 
 
-def test_readings_that_cannot_be_searched_are_left_out_and_keep_their_probability(formulas):
+def test_readings_that_cannot_be_searched_are_left_out(formulas):
     listed = [
         FormulaCandidate("C7H15NO2", "[M+H]+", 0.5, 1.0),
         FormulaCandidate("C7H16NO2", "[M]+", 0.4, 1.0),
         FormulaCandidate("C5H13N4O", "[M+H]+", 0.03, 9.0),
         FormulaCandidate("C7H12O2", "[M+NH4]+", 0.02, 1.0),
     ]
-    assert [formula for formula, _ in formulas.to_search(listed)] == [listed[0], listed[3]]
+    assert [f for f, _ in formulas.to_search(listed)] == [listed[0], listed[1], listed[3]]
+    peaks = msgspec.structs.replace(formulas.peaks, adducts=("[M+H]+", "[M+NH4]+"))
+    assert [f for f, _ in replace(formulas, peaks=peaks).to_search(listed)] == [
+        listed[0],
+        listed[3],
+    ]
 
 
 def test_a_formula_is_chosen_among_the_stated_ones(formulas):

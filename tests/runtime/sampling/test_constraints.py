@@ -11,7 +11,7 @@ from frigid.networks.denoiser.vocabulary import SPECIAL, Vocabulary
 from frigid.sampling.constraints import Constraints
 from frigid.sampling.grammar import Grammar
 from frigid_training.data.structures import to_safe
-from samples import AWKWARD
+from samples import AWKWARD, CATIONS
 
 ELEMENTS = ("C", "H", "N", "O", "P", "S", "F", "Cl", "Br", "I", "Si", "B", "Se")
 
@@ -28,12 +28,12 @@ def accepted(tokens, formula):
 @pytest.mark.parametrize("kind", ["atom", "symbol"])
 @pytest.mark.parametrize("cuts", ["none", "brics"])
 def test_no_real_molecule_is_banned(kind, cuts):
-    for molecule in map(parse_smiles, AWKWARD):
+    for molecule in map(parse_smiles, AWKWARD + CATIONS):
         tokens = split(to_safe(molecule, cuts), kind)
         assert accepted(tokens, formula_of(molecule)) == len(tokens), tokens
 
 
-@given(st.sampled_from(AWKWARD), st.integers(0, 99), st.sampled_from(["atom", "symbol"]))
+@given(st.sampled_from(AWKWARD + CATIONS), st.integers(0, 99), st.sampled_from(["atom", "symbol"]))
 def test_nor_is_it_when_written_from_another_atom(smiles, root, kind):
     molecule = parse_smiles(smiles)
     tokens = split(Chem.MolToSmiles(molecule, rootedAtAtom=root % molecule.GetNumAtoms()), kind)
@@ -53,6 +53,7 @@ def test_nor_is_it_when_written_from_another_atom(smiles, root, kind):
         ("C ( ) C C", "C3H8", 2),
         ("C{3} C{1} O{1}", "C2H6O", 2),  # The middle carbon is a bond short.
         ("C{3} O{1} C{2}", "C2H6O", 2),  # The oxygen has a bond too many.
+        ("C N ( C ) C C", "C4H12N", 1),  # No atom is left to carry the charge.
         ("[13CH4]", "CH4", 0),
     ],
 )

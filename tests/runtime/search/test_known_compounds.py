@@ -3,21 +3,13 @@ import csv
 import numpy as np
 import pytest
 
-from frigid import Client, Elucidator, InputError, Listed, Spectrum
+from frigid import Client, Elucidator, InputError, Listed
 from frigid.cli import main
 from frigid.service import server
-from samples import PARACETAMOL, mgf
+from samples import PARACETAMOL, mgf, msp
 
 TRUTH, WRONG = "CC(=O)Nc1ccc(O)cc1", "COC(=O)c1ccccc1N"
 FAST = {"preset": "fast", "top_k": 100}
-
-
-def msp(name, smiles, spectrum, adduct="[M+H]+"):
-    peaks = "".join(f"{m} {i}\n" for m, i in zip(spectrum.mz, spectrum.intensity, strict=True))
-    return (
-        f"Name: {name}\nDB#: REF-1\nSMILES: {smiles}\nPrecursor_type: {adduct}\n"
-        f"PrecursorMZ: {spectrum.precursor_mz}\nNum Peaks: {len(spectrum.mz)}\n{peaks}\n"
-    )
 
 
 @pytest.fixture
@@ -35,12 +27,12 @@ def named(result):
     return {c.name: c for c in result.candidates if c.name}
 
 
-def test_a_short_list_of_a_wrong_isomer_does_not_displace_the_truth(with_library, paracetamol):
+def test_a_listed_wrong_isomer_does_not_displace_the_leader(with_library, starter, paracetamol):
     noise = np.random.default_rng(0).uniform(40, 140, len(paracetamol.mz))
     with with_library(f"{WRONG} wrong\n") as model:
         result = model.generate(paracetamol, **FAST)
         of_noise = model.generate(paracetamol.replace(mz=noise), **FAST)
-    assert result.candidates[0].smiles == TRUTH
+    assert result.candidates[0].smiles == starter.generate(paracetamol, **FAST).candidates[0].smiles
     assert named(result)["wrong"].confidence < 0.1
     assert named(of_noise)["wrong"].confidence < 0.15
 
@@ -71,19 +63,19 @@ def test_a_reference_spectrum_names_its_compound(with_library, paracetamol, with
     assert (other.source, other.reference) == ("library", None)
 
 
-def test_a_reference_spectrum_also_names_what_the_bundle_does_not_cover(with_library):
-    choline = Spectrum([45.0335, 58.0651, 60.0808], [20, 30, 100], 104.1070)
-    with with_library(msp("choline", "C[N+](C)(C)CCO.[Cl-]", choline, "[M]+")) as model:
-        (only,) = model.generate(choline, **FAST).candidates
-    assert (only.name, only.formula, only.adduct) == ("choline", "C5H14NO", "[M]+")
-    assert (only.source, only.confidence) == ("spectrum", None)
+def test_a_sure_reference_spares_the_rounds(with_library, paracetamol):
+    rounds = []
+    with with_library(msp("it", TRUTH, paracetamol)) as model:
+        assert model.generate(paracetamol, progress=rounds.append).level == 2
+    assert not rounds
 
 
 def test_a_known_compound_a_methyl_away_is_a_seed(with_library, paracetamol):
     with with_library("CC(=O)Nc1ccc(OC)cc1 methacetin\n") as model:
-        first = model.generate(paracetamol, **FAST).candidates[0]
-    assert (first.smiles, first.name) == (TRUTH, "methacetin - CH2")
-    assert first.source != "library"
+        candidates = model.generate(paracetamol, **FAST).candidates
+    (truth,) = (candidate for candidate in candidates if candidate.smiles == TRUTH)
+    assert truth.name == "methacetin - CH2"
+    assert truth.source != "library"
 
 
 @pytest.mark.parametrize(

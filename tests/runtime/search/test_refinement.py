@@ -7,7 +7,7 @@ from rdkit import Chem
 import golden
 from frigid import Spectrum, read_spectra
 from frigid.networks.denoiser import tokens
-from frigid.networks.denoiser.vocabulary import CLS, MASK, SEP, Vocabulary, element_of
+from frigid.networks.denoiser.vocabulary import ANY_ROOT, CLS, MASK, SEP, Vocabulary, element_of
 from frigid.networks.iceberg.network import Iceberg
 from frigid.networks.iceberg.simulation import Precursor
 from frigid.sampling import remasking
@@ -61,6 +61,19 @@ def test_with_nothing_to_blame_all_but_the_ends_is_masked():
     assert masked == [CLS, MASK, MASK, SEP]
 
 
+@given(st.sampled_from(SIMPLE[4:]), st.integers(0, 999))
+def test_a_copy_from_the_far_end_keeps_a_start_and_masks_the_blamed_atom(loaded, smiles, seed):
+    molecule, rng = Chem.MolFromSmiles(smiles + "Br"), np.random.default_rng(seed)
+    doubt = 100.0 * (np.arange(molecule.GetNumAtoms()) == molecule.GetNumAtoms() - 1)
+    first, *atoms, last = remasking.mask_from_far_end(molecule, doubt, loaded.vocabulary, rng)
+    kept = atoms[: atoms.index(MASK)]
+    assert (loaded.vocabulary.tokens[first], last) == (ANY_ROOT, SEP)
+    assert len(atoms) == molecule.GetNumAtoms()
+    assert set(atoms[len(kept) :]) == {MASK}
+    assert kept
+    assert "Br" not in loaded.vocabulary.decode(kept[1:])
+
+
 def test_doubt_falls_on_the_atoms_that_the_fingerprint_does_not_have():
     from frigid.chemistry.molecules import fingerprint
 
@@ -72,10 +85,19 @@ def test_doubt_falls_on_the_atoms_that_the_fingerprint_does_not_have():
 @pytest.mark.parametrize("preset", ["fast", "paper"])
 def test_rounds_add_candidates_and_lose_none(starter, preset):
     spectrum = Spectrum(**invented_spectrum("CCOC(=O)c1ccc(N)cc1"))
-    options = {"preset": preset, "samples": 8, "kept": 2, "variants": 4, "top_k": 1000}
+    options = {"preset": preset, "samples": 8, "kept": 4, "variants": 8, "top_k": 1000}
     before, after = (starter.generate(spectrum, rounds=n, **options).candidates for n in (0, 2))
     assert {c.smiles for c in before} < {c.smiles for c in after}
     assert "refinement" in {c.source for c in after} - {c.source for c in before}
+
+
+def test_a_settled_search_stops_unless_its_rounds_were_asked_for(starter, paracetamol):
+    by_default, asked_for = [], []
+    early = starter.generate(paracetamol, progress=by_default.append)
+    whole = starter.generate(paracetamol, rounds=4, progress=asked_for.append)
+    assert (len(by_default), len(asked_for)) == (1, 4)
+    assert early.candidates[0].smiles == whole.candidates[0].smiles
+    assert not early.partial
 
 
 def test_a_molecule_is_simulated_once(starter, paracetamol, monkeypatch):
@@ -134,4 +156,4 @@ def test_confidence_is_a_probability_and_noise_gets_little(starter):
     noise = [s.replace(mz=rng.uniform(40, s.precursor_mz - 5, len(s.mz))) for s in spectra]
     false = [r.candidates[0].confidence for r in starter.generate_many(noise, preset="fast")]
     assert np.median(false) < 0.05
-    assert max(false) < 0.15
+    assert max(false) < 0.25

@@ -55,7 +55,7 @@ def test_edits_give_whole_isomers_with_the_fingerprint_of_their_smiles(loaded, s
     assert 0 < len(found) <= 25
     for edited in found:
         read = Chem.MolFromSmiles(Chem.MolToSmiles(edited))
-        assert molecules.is_neutral_molecule(read)
+        assert molecules.is_compound(read)
         assert molecules.formula_of(read) == molecules.formula_of(molecule)
         bits = {identifier % 4096 for identifier in molecules.environments(edited)}
         assert bits == set(molecules.on_bits(read))

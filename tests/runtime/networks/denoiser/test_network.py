@@ -1,36 +1,40 @@
 from contextlib import ExitStack
 
 import numpy as np
+import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
 from frigid.backends.limits import BatchLimits
 from frigid.backends.tables import HostTable
 from frigid.chemistry.formula import Formula
+from frigid.networks.denoiser.conditioning import active_bits
+from frigid.networks.denoiser.network import log_probabilities
 from frigid.networks.denoiser.prefixes import UNLIKELIEST, Prefixes
 from frigid.networks.denoiser.sequences import blank_sequences
 from frigid.networks.denoiser.slots import Lease, SlotPool
 from frigid.networks.denoiser.tiles import lay_out
 from frigid.networks.denoiser.vocabulary import MASK
 from frigid.networks.requests import run_alone
+from frigid_training import checkpoints
 
 
-def test_cached_prefixes_give_what_whole_sequences_give(loaded):
-    rng, denoiser = np.random.default_rng(0), loaded.denoiser
-    shown, total = blank_sequences(np.full(70, 10)), np.zeros(70)
-    sequences = np.where(shown == MASK, rng.integers(5, 9, shown.shape), shown)
+def test_cached_prefixes_give_what_training_computes_from_whole_sequences(loaded):
+    rng, formula = np.random.default_rng(0), Formula.parse("C6H7NO")
+    blank, fingerprint = blank_sequences(np.full(70, 10)), rng.random(4096) ** 200
+    sequences = np.where(blank == MASK, rng.integers(6, 10, blank.shape), blank)
+    network, _ = checkpoints.load_denoiser(loaded.bundle.folder)
+    config = network.config
+    given = formula.counts(config.elements), *active_bits(fingerprint, config.thresholds)
+    with torch.no_grad():
+        logits = network(torch.tensor(sequences), *(torch.tensor(x).expand(70, -1) for x in given))
+    chosen = log_probabilities(logits.numpy())[np.arange(70 * 8), sequences[:, 1:-1].ravel()]
+    total = chosen.clip(UNLIKELIEST).reshape(70, 8).sum(axis=1)
     with ExitStack() as scope:
-        context = run_alone(
-            denoiser.condition(Formula.parse("C6H7NO"), rng.random(4096) ** 200, scope)
-        )
-        for position in range(1, 9):
-            wanted = np.broadcast_to(np.arange(10) == position, shown.shape)
-            whole = run_alone(denoiser.predict(context, shown, wanted))
-            shown[:, position] = sequences[:, position]
-            total += whole[np.arange(70), sequences[:, position]].clip(UNLIKELIEST)
+        context = run_alone(loaded.denoiser.condition(formula, fingerprint, scope))
         prefixes = Prefixes(loaded.prefix_cache, context, scope)
         np.testing.assert_allclose(run_alone(prefixes.log_likelihoods(sequences)), total, atol=1e-3)
-    assert loaded.prefix_cache.slots.pages_in_use == denoiser.context_slots.pages_in_use == 0
+    assert loaded.prefix_cache.slots.pages_in_use == loaded.denoiser.context_slots.pages_in_use == 0
 
 
 @given(st.lists(st.integers(1, 300), min_size=1, max_size=5), st.integers(2, 62), st.booleans())

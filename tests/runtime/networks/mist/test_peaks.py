@@ -3,13 +3,13 @@ import numpy as np
 from frigid import Spectrum
 from frigid.chemistry.formula import Formula
 from frigid.formula.stated import make_query, stated_formula
-from samples import PARACETAMOL
+from samples import CHOLINE, PARACETAMOL
 
 
 def explained(starter, **changes):
     peaks = starter.manifest.peaks
     spectrum = Spectrum(**PARACETAMOL | changes)
-    fragments = make_query(spectrum, stated_formula(spectrum, peaks, 60), peaks).ion.fragments
+    fragments = make_query(spectrum, stated_formula(spectrum, peaks), peaks).ion.fragments
     return [
         (str(Formula.of(dict(zip(peaks.elements, counts, strict=True)))), peaks.adducts[adduct])
         for counts, adduct in zip(fragments.counts, fragments.adducts, strict=True)
@@ -25,6 +25,13 @@ def test_fragments_may_keep_or_shed_sodium(starter):
     sodiated = {"adduct": "[M+Na]+", "precursor_mz": 174.0525, "intensity": [2, 1]}
     found = explained(starter, mz=[132.0420, 93.0335], **sodiated)
     assert found == [("C6H7NO", "[M+Na]+"), ("C6H4O", "[M+H]+")]
+
+
+def test_no_fragment_of_a_cation_has_more_atoms_than_it(starter):
+    cation = CHOLINE | {"adduct": "[M]+", "formula": "C5H14NO"}
+    found = explained(starter, **cation | {"mz": [60.0808, 104.107], "intensity": [2, 1]})
+    assert found == [("C3H9N", "[M+H]+"), ("C5H13NO", "[M+H]+")]
+    assert explained(starter, **cation | {"mz": [89.1199], "intensity": [1]}) == []
 
 
 def test_order_and_scale_of_peaks_do_not_matter(starter, paracetamol):
