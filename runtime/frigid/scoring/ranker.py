@@ -74,7 +74,7 @@ class Ranker(Settings, frozen=True):
         """
         de_novo = self.de_novo(list(candidates.values()), about_search)
         result = dict(zip(candidates, de_novo.tolist(), strict=True))
-        all_odds = self.list_odds(candidates, hits, about_search)
+        all_odds = self.list_odds(candidates, de_novo, hits, about_search)
         all_odds += [coverage_odds.get(found.key, 0) for found in hits]
         for found, odds in zip(hits, all_odds.tolist(), strict=True):
             shares = found.log_shares(candidates, self.known[found.kind].weights)
@@ -85,13 +85,11 @@ class Ranker(Settings, frozen=True):
     def list_odds(
         self,
         candidates: Mapping[str, Features],
+        de_novo: Floats,  # each candidate's log-probability by fit alone
         hits: Sequence[Hits],
         about_search: Features | None,
     ) -> Floats:
         """For each list, the log-odds that the truth is among its hits and not unlisted."""
-        if not hits:
-            return np.zeros(0)
-        de_novo = self.de_novo(list(candidates.values()), about_search)
         unlisted, odds = dict(zip(candidates, de_novo.tolist(), strict=True)), []
         for found in hits:
             known = self.known[found.kind]

@@ -50,7 +50,10 @@ async def vote(model: Model, spectrum: Spectrum, options: Options) -> list[Vote]
             return []
         (search,) = await search_formulas(model, spectrum, [best], brief, scope)
         candidates = {proposal.smiles: proposal.features for proposal in search.pool}
-        odds = model.ranker.list_odds(candidates, search.hits, search.features)
+        if not search.hits:
+            return []
+        de_novo = model.ranker.de_novo(list(candidates.values()), search.features)
+        odds = model.ranker.list_odds(candidates, de_novo, search.hits, search.features)
         # Lists that hold the same compound would share its probability, so each is judged alone.
         return [
             Vote(hits.key, hits.usual_coverage, probability)

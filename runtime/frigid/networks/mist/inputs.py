@@ -31,10 +31,8 @@ class Ion:
         """A permanent cation is counted less a proton, as fragments are, so that losses add up."""
         carrier = adduct
         if adduct.is_cation and formula["H"]:
-            formula, carrier = (
-                Formula.of(dict(formula.atoms) | {"H": formula["H"] - 1}),
-                bare_ion(1),
-            )
+            formula = Formula.of(dict(formula.atoms) | {"H": formula["H"] - 1})
+            carrier = bare_ion(1)
         fragments = explain(mz, intensity, formula, carrier, settings)
         return cls(formula.counts(settings.elements), adduct, fragments)
 

@@ -44,6 +44,7 @@ class StructureFeatures:
         pairs = np.sort(owner * size + identifiers % size)
         holder, bit = np.divmod(pairs[np.diff(pairs, prepend=-1) > 0], size)
         shared = np.bincount(holder, self._probabilities[bit], count)
+        is_doubted = self._probabilities[bit] < _DOUBTED
         either = np.bincount(holder, minlength=count) + self._probabilities.sum() - shared
         # Looking them up is several times quicker in order.
         identifiers, owner = np.divmod(
@@ -55,7 +56,5 @@ class StructureFeatures:
             "agreement": shared / either,
             "familiarity": np.bincount(owner, familiarity, count).astype(float),
             "unseen": np.bincount(owner, familiarity <= UNSEEN, count).astype(float),
-            "doubted": np.bincount(holder, self._probabilities[bit] < _DOUBTED, count).astype(
-                float
-            ),
+            "doubted": np.bincount(holder, is_doubted, count).astype(float),
         }
