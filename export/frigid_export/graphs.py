@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from frigid import bundle
 from frigid.backends.interface import NO_SLOT
-from frigid.bundle.settings import DenoiserSettings
+from frigid.bundle.settings import DenoiserSettings, PeakSettings
 from frigid.chemistry.molecules import FINGERPRINT_BITS
 from frigid.networks.denoiser.sequences import blank_sequences
 from frigid.networks.denoiser.vocabulary import MASK, SPECIAL
@@ -36,8 +36,17 @@ class Conditioning(nn.Module):
         super().__init__()
         self.conditioner = denoiser.conditioner
 
-    def forward(self, formula: Tensor, bits: Tensor, levels: Tensor) -> Tensor:
-        return torch.cat(self.conditioner(formula, bits, levels), dim=-1)
+    def forward(
+        self,
+        formula: Tensor,
+        bits: Tensor,
+        levels: Tensor,
+        formulas: Tensor | None = None,
+        adducts: Tensor | None = None,
+        intensity: Tensor | None = None,
+    ) -> Tensor:
+        peaks = {"formulas": formulas, "adducts": adducts, "intensity": intensity}
+        return torch.cat(self.conditioner(formula, bits, levels, **peaks), dim=-1)
 
 
 class Step(nn.Module):
@@ -103,19 +112,24 @@ def denoiser_settings(denoiser: Denoiser) -> DenoiserSettings:
         context=(2 * readers, config.heads, size),
         kv_cache=kv_cache if config.ordered else None,
         predicts_next=config.predicts_next,
+        peaks=config.peaks,
     )
+
+
+def _example_peaks(settings: PeakSettings, batch: int, rows: int) -> Inputs:
+    formulas = torch.randint(3, (batch, rows, len(settings.elements)))
+    formulas[:, 0] += 2
+    intensity = torch.rand(batch, rows)
+    intensity[1:, -1] = 0
+    adducts = torch.randint(len(settings.adducts), (batch, rows))
+    return {"formulas": formulas, "adducts": adducts, "intensity": intensity}
 
 
 def mist_graph(mist: Mist) -> GraphSpec:
     peaks, terms = mist.config.peaks, mist.config.lexicon_size
 
     def example(batch: int, rows: int) -> Inputs:
-        formulas = torch.randint(3, (batch, rows, len(peaks.elements)))
-        formulas[:, 0] += 2
-        intensity = torch.rand(batch, rows)
-        intensity[1:, -1] = 0
-        adducts = torch.randint(len(peaks.adducts), (batch, rows))
-        inputs = {"formulas": formulas, "adducts": adducts, "intensity": intensity}
+        inputs = _example_peaks(peaks, batch, rows)
         return inputs | {"bag": (torch.rand(batch, terms) < 0.01).float()} if terms else inputs
 
     axes = {name: {0: "batch", 1: "rows"} for name in ("formulas", "adducts", "intensity")}
@@ -131,11 +145,13 @@ def conditioner_graph(denoiser: Denoiser) -> GraphSpec:
         levels = torch.randint(len(config.thresholds), (batch, bits)) + 1
         levels[1:, -1] = 0
         on = torch.randint(FINGERPRINT_BITS, (batch, bits))
-        return {"formula": formula, "bits": on, "levels": levels}
+        inputs = {"formula": formula, "bits": on, "levels": levels}
+        if config.peaks:
+            inputs |= _example_peaks(config.peaks, batch, 1 + config.peaks.max_fragments)
+        return inputs
 
-    axes = {"formula": {0: "batch"}} | {
-        name: {0: "batch", 1: "bits"} for name in ("bits", "levels")
-    }
+    axes = {name: {0: "batch"} for name in ("formula", "formulas", "adducts", "intensity")}
+    axes |= {name: {0: "batch", 1: "bits"} for name in ("bits", "levels")}
     return GraphSpec(bundle.CONDITIONER, Conditioning(denoiser).eval(), ("context",), axes, example)
 
 
@@ -152,7 +168,8 @@ def step_graph(denoiser: Denoiser) -> GraphSpec:
         window = torch.arange(cached, length)
         condition = conditioner.example(tiles, size + 5)
         contexts = conditioner.module(**condition)
-        is_hidden = torch.cat([condition["formula"], condition["levels"]], dim=1) == 0
+        amounts = (condition[key] for key in ("formula", "intensity", "levels") if key in condition)
+        is_hidden = torch.cat([amount == 0 for amount in amounts], dim=1)
         indices = {
             "tokens": torch.where(revealed, drawn, blank).reshape(tiles, rows, length),
             "window": window.repeat(tiles, 1),

@@ -15,14 +15,18 @@ from frigid.backends import Graph
 from frigid.backends.interface import Store, Table
 from frigid.backends.limits import BatchLimits
 from frigid.backends.tables import HostTable, on_host
+from frigid.bundle.settings import PeakSettings
 from frigid.chemistry import molecules
 from frigid.chemistry.adducts import parse_adduct
+from frigid.chemistry.formula import Formula
 from frigid.errors import InputError
 from frigid.networks.batching import BatchedGraph, Threads
 from frigid.networks.denoiser import network as host
 from frigid.networks.denoiser.vocabulary import MASK
 from frigid.networks.iceberg.inputs import Condition
 from frigid.networks.iceberg.molecule import MoleculeGraph
+from frigid.networks.mist.inputs import Ion
+from frigid.networks.mist.peaks import AssignedPeaks
 from frigid.networks.requests import run_alone
 from frigid_export.graphs import Conditioning, Step, denoiser_settings, step_graph
 from frigid_training.networks.as_graph import TorchGraph
@@ -64,11 +68,18 @@ def step_inputs(denoiser: Denoiser) -> Iterator[Inputs]:
         noise = rng.random(molecules.FINGERPRINT_BITS)
         fingerprint = noise ** np.where(molecules.fingerprint(molecule), 0.5, 300)
         with ExitStack() as scope:
-            context = run_alone(
-                hosted.condition(molecules.formula_of(molecule), fingerprint, scope)
-            )
+            formula = molecules.formula_of(molecule)
+            ion = _invented_ion(formula, settings.peaks, rng) if settings.peaks else None
+            context = run_alone(hosted.condition(formula, fingerprint, scope, ion))
             run_alone(hosted.predict(context, ids, ids == MASK))
             yield step.seen.pop()  # Its tables hold this molecule's context only until the next.
+
+
+def _invented_ion(formula: Formula, settings: PeakSettings, rng: np.random.Generator) -> Ion:
+    counts, peaks = formula.counts(settings.elements), settings.max_fragments // 2
+    parts = rng.binomial(counts, rng.random((peaks, 1)))
+    fragments = AssignedPeaks(parts, np.zeros(peaks, int), np.geomspace(1, 0.05, peaks))
+    return Ion(counts, parse_adduct(settings.adducts[0]), fragments)
 
 
 @dataclass(frozen=True)

@@ -68,7 +68,7 @@ def save(path: Path, header: Settings, network: nn.Module) -> None:
     """Parameters are rounded to float16, which halves the checkpoint and the bundle."""
     weights = network.state_dict() | {k: v.detach().half() for k, v in network.named_parameters()}
     about = msgspec.json.encode({"format": FORMAT, "header": header}).decode()
-    tensors = {name: tensor.contiguous().clone() for name, tensor in weights.items()}
+    tensors = {name: tensor.cpu().contiguous().clone() for name, tensor in weights.items()}
     with replacing(path) as scratch:
         scratch.write_bytes(safetensors.torch.save(tensors, {"frigid": about}))
 

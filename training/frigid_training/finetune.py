@@ -22,8 +22,8 @@ from frigid_training.data.fragmentation import specimens
 from frigid_training.data.spectra import SpectralLibrary, read_library
 from frigid_training.fitting import Progress, show_progress, work_folder
 from frigid_training.recipe import Optimiser, Recipe, load_recipe
-from frigid_training.train_iceberg import train_intensity, validation_loss
-from frigid_training.train_mist import predict_val, train_mist
+from frigid_training.train_iceberg import intensity_batches, train_intensity, validation_loss
+from frigid_training.train_mist import predict_val, spectrum_batches, train_mist
 
 log = logging.getLogger("frigid_training.finetune")
 
@@ -31,12 +31,13 @@ HELD_OUT = "held-out.mgf"
 _VAL_ONE_IN = 5
 _PASSES = 25  # over the compounds
 _STEPS = 10, 1500
+_MIST_BATCH, _ICEBERG_BATCH = 192, 32  # at most. A recipe's may be meant for a GPU.
 _RATE_SHARE = 0.2  # of the recipe's
 _BLENDS = 0, 0.25, 0.5, 0.75, 1
 
 
 def fine_tune(spectra: Sequence[Path], source: Path, folder: Path, recipe: Recipe) -> None:
-    """MIST and ICEBERG's intensities learn. The denoiser reads no spectra, and is copied."""
+    """MIST and ICEBERG's intensities learn. The denoiser is copied."""
     if folder.resolve() == source.resolve():
         raise InputError(f"{folder} holds the checkpoints to start from: choose another with -o")
     mist, header = checkpoints.load_mist(source)
@@ -56,15 +57,15 @@ def fine_tune(spectra: Sequence[Path], source: Path, folder: Path, recipe: Recip
 
     def cross_entropy() -> float:
         p, truth = predict_val(mist, library)
-        return float(-np.log(np.where(truth, p, 1 - p) + 1e-7).sum(axis=1).mean())
+        return -(torch.where(truth, p, 1 - p) + 1e-7).log().sum(dim=1).mean().item()
 
-    batch = recipe.mist.batch * recipe.mist.batches_per_step
-    gentle = _gentle(recipe.mist.optimiser, library, batch)
-    plan = replace(recipe.mist, network=mist.config, optimiser=gentle, pretraining=None)
+    plan = replace(recipe.mist, network=mist.config, batch=min(recipe.mist.batch, _MIST_BATCH))
+    gentle = _gentle(plan.optimiser, library, plan.batch * plan.batches_per_step)
+    batches = spectrum_batches(mist, plan, library)
     progress = _no_worse(
         "MIST",
         mist,
-        lambda: train_mist(mist, plan, library, (), recipe.seed, work / "mist"),
+        lambda: train_mist(mist, batches, gentle, recipe.seed, work / "mist"),
         cross_entropy,
     )
     checkpoints.save(
@@ -73,14 +74,15 @@ def fine_tune(spectra: Sequence[Path], source: Path, folder: Path, recipe: Recip
 
     if checkpoints.find(source, checkpoints.ICEBERG).exists():
         iceberg, about = checkpoints.load_iceberg(source)
-        batch = recipe.iceberg.batch * recipe.iceberg.batches_per_step
-        gentle = _gentle(recipe.iceberg.intensity, library, batch)
-        steps = replace(recipe.iceberg, network=iceberg.config, intensity=gentle)
+        batch = min(recipe.iceberg.batch, _ICEBERG_BATCH)
+        steps = replace(recipe.iceberg, network=iceberg.config, batch=batch)
+        slow = _gentle(steps.intensity, library, batch * steps.batches_per_step)
         measured = specimens(library.train, iceberg.config.settings)
+        draw = intensity_batches(iceberg, steps, measured, work / "iceberg")
         progress = _no_worse(
             "ICEBERG",
             iceberg.intensity,
-            lambda: train_intensity(iceberg, steps, measured, recipe.seed, work / "iceberg"),
+            lambda: train_intensity(iceberg, draw, slow, recipe.seed, work / "iceberg"),
             validation_loss(iceberg, library.val),
         )
         checkpoints.save(
@@ -114,7 +116,7 @@ def _no_worse(
     name: str, network: nn.Module, train: Callable[[], Progress], loss: Callable[[], float]
 ) -> Progress:
     """Keep the blend of old and new weights that suits the held-out compounds best."""
-    before = nn.utils.parameters_to_vector(network.parameters()).detach()
+    before = nn.utils.parameters_to_vector(network.cpu().parameters()).detach()
     progress = train()
     after = nn.utils.parameters_to_vector(network.parameters()).detach()
 

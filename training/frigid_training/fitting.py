@@ -31,6 +31,7 @@ Draw = Callable[[np.random.Generator], list[Batch]]  # the batches of one step
 Loss = Callable[[Any, Batch], Tensor]
 
 _SAVE_EVERY_SECONDS = 120
+_LOG_EVERY = 10  # steps
 
 
 @dataclass
@@ -83,9 +84,11 @@ class Fit(lightning.LightningModule):
         return max(self.progress.steps / settings.steps, by_time)
 
     def train_dataloader(self) -> Iterator[list[Batch]]:
-        # Each step has its own generator, so a resumed run sees what an unbroken one would.
-        seeds = ([self.seed, step, self.global_rank] for step in count(self.progress.steps))
-        return (self.task.draw(np.random.default_rng(seed)) for seed in seeds)
+        """Each step has its own seed, so a resumed run sees what an unbroken one would."""
+        for step in count(self.progress.steps):
+            rng = np.random.default_rng([self.seed, step, self.global_rank])
+            torch.manual_seed(rng.integers(2**63))
+            yield self.task.draw(rng)
 
     def configure_optimizers(self) -> list[torch.optim.Optimizer]:
         settings = self.task.settings
@@ -132,8 +135,9 @@ class Fit(lightning.LightningModule):
             optimiser.step()
             optimiser.zero_grad()
         self._advance(sum(len(next(iter(batch.values()))) for batch in batches))
-        self.log_dict({"loss": total, "done": self.done}, prog_bar=True)
-        self.log("step", float(self.progress.steps))
+        if (self.trainer.fit_loop.total_batch_idx + 1) % _LOG_EVERY == 0:  # It waits for the GPU.
+            self.log_dict({"loss": total, "done": self.done}, prog_bar=True)
+            self.log("step", float(self.progress.steps))
 
     def _unsynchronised(self) -> AbstractContextManager[object]:
         strategy = self.trainer.strategy
@@ -145,14 +149,15 @@ class Fit(lightning.LightningModule):
         progress = self.progress
         progress.steps += 1
         decay = min(self.task.settings.ema, (1 + progress.steps) / (10 + progress.steps))
-        for average, parameter in zip(self.average, self.network.parameters(), strict=True):
-            average.lerp_(parameter.detach(), 1 - decay)
+        parameters = [parameter.detach() for parameter in self.network.parameters()]
+        torch._foreach_lerp_(self.average, parameters, 1 - decay)
         before, self.clocks = self.clocks, (time.monotonic(), time.process_time())
         # Summed over the processes, so that all of them agree on the rate and on when to stop.
-        spent = torch.tensor([examples, *np.subtract(self.clocks, before)], device=self.device)
-        all_examples, seconds, core_seconds = self.trainer.strategy.reduce(
-            spent, None, "sum"
-        ).tolist()
+        spent = [examples, *np.subtract(self.clocks, before).tolist()]
+        if self.trainer.world_size > 1:
+            own = torch.tensor(spent, device=self.device)
+            spent = self.trainer.strategy.reduce(own, None, "sum").tolist()
+        all_examples, seconds, core_seconds = spent
         progress.examples += round(all_examples)
         progress.seconds += seconds / self.trainer.world_size
         progress.core_seconds += core_seconds
@@ -200,9 +205,9 @@ def fit(task: Task, seed: int, folder: Path) -> Progress:
         lightning.Trainer(
             **placement(task.settings.devices, folder),
             max_epochs=1,
-            callbacks=[TQDMProgressBar(refresh_rate=10)],
+            callbacks=[TQDMProgressBar(refresh_rate=_LOG_EVERY)],
             logger=CSVLogger(folder, name="log"),
-            log_every_n_steps=10,
+            log_every_n_steps=_LOG_EVERY,
             enable_checkpointing=False,
             enable_model_summary=False,
         ).fit(module)

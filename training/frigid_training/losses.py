@@ -32,7 +32,8 @@ def fingerprint_cosine(network: Mist, batch: dict[str, Tensor]) -> Tensor:
 def masked_tokens(network: Callable[..., Tensor], batch: dict[str, Tensor]) -> Tensor:
     """Weighted cross-entropy of the masked tokens. The mask itself cannot be predicted."""
     logits = network(**_inputs(batch)).float()
-    logits = logits.index_fill(1, torch.tensor([MASK], device=logits.device), -torch.inf)
+    is_mask = torch.arange(logits.shape[1], device=logits.device) == MASK
+    logits = logits.masked_fill(is_mask, -torch.inf)
     losses = nn.functional.cross_entropy(logits, batch["target"], reduction="none")
     return (losses * batch["weight"]).sum()
 

@@ -40,14 +40,17 @@ class Muon(torch.optim.Optimizer):
             closure()
         for group in self.param_groups:
             matrices, rate = group["params"], group["lr"]
-            gradients = torch.stack([self._look_ahead(matrix) for matrix in matrices])
-            updates = orthogonalise(gradients.to(self.dtype))
-            for matrix, update in zip(matrices, updates, strict=True):
-                matrix.mul_(1 - rate * group["weight_decay"])
-                matrix.sub_(update, alpha=rate * 0.2 * max(matrix.shape) ** 0.5)
+            updates = orthogonalise(self._look_ahead(matrices).to(self.dtype))
+            size = rate * 0.2 * max(matrices[0].shape) ** 0.5
+            torch._foreach_mul_(matrices, 1 - rate * group["weight_decay"])
+            torch._foreach_sub_(matrices, updates.float().unbind(), alpha=size)
 
-    def _look_ahead(self, matrix: Tensor) -> Tensor:
-        """The gradient with Nesterov momentum."""
-        gradient = torch.zeros_like(matrix) if matrix.grad is None else matrix.grad
-        momentum = self.state[matrix].setdefault("momentum", torch.zeros_like(matrix))
-        return gradient.lerp(momentum.lerp_(gradient, 1 - _MOMENTUM), _MOMENTUM)
+    def _look_ahead(self, matrices: Sequence[Tensor]) -> Tensor:
+        """The gradients with Nesterov momentum. They are stacked, so a GPU runs few kernels."""
+        gradients = torch.stack(
+            [torch.zeros_like(m) if m.grad is None else m.grad for m in matrices]
+        )
+        momentum: Tensor = self.state[matrices[0]].setdefault(
+            "momenta", torch.zeros_like(gradients)
+        )
+        return gradients.lerp(momentum.lerp_(gradients, 1 - _MOMENTUM), _MOMENTUM)

@@ -1,8 +1,11 @@
 """Using bfloat16 where the hardware has it."""
 
+from functools import cache
+
 import torch
 
 
+@cache
 def has_bfloat16(device: torch.device) -> bool:
     """Whether the hardware has bfloat16. Emulated, it is many times slower than float32."""
     if device.type == "cuda":

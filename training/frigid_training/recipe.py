@@ -9,7 +9,7 @@ import msgspec
 from frigid.bundle.settings import Settings
 from frigid.errors import InputError
 from frigid.networks.denoiser.tokens import TokenKind
-from frigid_training.networks.iceberg import IcebergConfig
+from frigid_training.networks.iceberg import IcebergConfig, IntensityConfig
 from frigid_training.networks.layers import DenoiserConfig
 from frigid_training.networks.mist import MistConfig
 
@@ -52,12 +52,13 @@ class Optimiser(Settings, frozen=True):
 
 
 class Pretraining(Settings, frozen=True):
-    """On spectra that ICEBERG simulates for listed structures, mixed with the measured ones."""
+    """On spectra that ICEBERG simulates for listed structures, and maybe measured ones."""
 
     structures: Count
     optimiser: Optimiser
     share: Share  # of examples that are simulated
     later_share: Share  # and in the training that follows
+    versions: Count = 1  # spectra of each structure, under different conditions
 
 
 class MistRecipe(Settings, frozen=True):
@@ -68,7 +69,8 @@ class MistRecipe(Settings, frozen=True):
     merged_share: Share  # of examples that pool several spectra of one ion
     peak_dropout: Share
     batches_per_step: Count = 1
-    stray_peaks: Share = 0  # the most of another molecule's peaks that a simulated spectrum gets
+    stray_peaks: Share = 0  # the most of other molecules' peaks that a simulated spectrum gets
+    further_losses: Share = 0  # and the most of its own that also lose a small molecule
     pretraining: Pretraining | None = None
 
 
@@ -80,18 +82,29 @@ class DenoiserRecipe(Settings, frozen=True):
     vocabulary_size: Count
     batch_tokens: Count
     batches_per_step: Count
-    clean_share: Share  # of examples with the true fingerprint and not a noisy one
+    clean_share: Share  # of examples with the true fingerprint and not MIST's
     time_power: float  # A masked token weighs t ** -time_power; 1 gives the ELBO.
     prefix_share: Share  # of batches that are masked from each position on, and not at random
     any_root_share: Share = 0  # of examples that are written from a random atom
-    # Further training, on what MIST predicts from the simulated spectra of its pretraining.
-    tuning: Optimiser | None = None
+    peakless_share: Share = 0  # of examples without peaks, for a network that reads them
+    tuning: Optimiser | None = None  # further training, in which:
+    measured_share: Share = 0  # of steps take measured spectra in place of simulated ones
 
     def __post_init__(self) -> None:
         if self.prefix_share and not self.network.ordered:
             raise ValueError("prefix_share needs an ordered network")
         if self.any_root_share and (self.tokens, self.cuts) != ("atom", "none"):
             raise ValueError("any_root_share needs atom tokens without cuts")
+
+
+class Teachers(Settings, frozen=True):
+    """Larger intensity models, which simulate the spectra that the other networks learn from."""
+
+    count: Count
+    network: IntensityConfig
+    optimiser: Optimiser
+    batch: Count
+    share: Share  # of the shipped intensity model's batches that they simulated
 
 
 class IcebergRecipe(Settings, frozen=True):
@@ -102,6 +115,7 @@ class IcebergRecipe(Settings, frozen=True):
     batches_per_step: Count
     merged_share: Share  # of examples that pool all of an ion's energies, as an unknown one
     instrument_dropout: Share
+    teachers: Teachers | None = None
 
 
 class LengthRecipe(Settings, frozen=True):
@@ -135,8 +149,28 @@ class Recipe(Settings, frozen=True):
     habits: StructurePriorRecipe = StructurePriorRecipe()
 
     def __post_init__(self) -> None:
-        if self.denoiser.tuning and not self.mist.pretraining:
-            raise ValueError("denoiser.tuning needs mist.pretraining")
+        denoiser, pretraining = self.denoiser, self.mist.pretraining
+        if not pretraining:
+            reads_spectra = denoiser.clean_share < 1 or denoiser.network.peaks or denoiser.tuning
+            if reads_spectra or self.iceberg.teachers:
+                raise ValueError(
+                    "without mist.pretraining there are no simulated spectra: set "
+                    "denoiser.clean_share = 1, and leave out its peaks and tuning, and teachers"
+                )
+            return
+        peaks, simulator = self.mist.network.peaks, self.iceberg.network.settings
+        if not (simulator.encode_once and simulator.bins is None and peaks.bare_fragments):
+            raise ValueError(
+                "mist.pretraining needs an ICEBERG with encode_once and no bins, and bare_fragments"
+            )
+        readers = {(s.elements, s.adducts) for s in (peaks, simulator, denoiser.network.peaks) if s}
+        if len(readers) > 1 or denoiser.network.elements != peaks.elements:
+            raise ValueError("mist.pretraining needs the same elements and adducts in each network")
+        if denoiser.measured_share and pretraining.share < 1:
+            raise ValueError(
+                "denoiser.measured_share needs a MIST that has not seen those spectra: "
+                "set mist.pretraining.share = 1"
+            )
 
 
 def load_recipe(name: str, overrides: tuple[str, ...] = ()) -> Recipe:

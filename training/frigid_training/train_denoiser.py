@@ -6,7 +6,7 @@ import torch
 from torch import nn
 from torch.fx.experimental import _config as shapes
 
-from frigid_training.data.corpus import Corpus
+from frigid.networks.denoiser.vocabulary import Vocabulary
 from frigid_training.data.masking import MoleculeBatches
 from frigid_training.fitting import Progress, Task, fit
 from frigid_training.losses import masked_tokens
@@ -15,8 +15,8 @@ from frigid_training.networks.layers import Residual
 from frigid_training.recipe import DenoiserRecipe, Optimiser
 
 
-def new_denoiser(recipe: DenoiserRecipe, corpus: Corpus) -> Denoiser:
-    network = Denoiser(recipe.network, corpus.vocabulary.tokens)
+def new_denoiser(recipe: DenoiserRecipe, vocabulary: Vocabulary) -> Denoiser:
+    network = Denoiser(recipe.network, vocabulary.tokens)
     if recipe.optimiser.compile:
         _compile_layers(network)
     return network

@@ -12,10 +12,9 @@ from frigid_training.recipe import LengthRecipe
 
 
 def train_length(recipe: LengthRecipe, corpus: Corpus, seed: int) -> LengthModel:
-    buckets = corpus.buckets
-    formulas = np.concatenate([bucket.formulas for bucket in buckets])
-    lengths = np.concatenate([np.full(len(s.tokens), s.tokens.shape[1]) for s in buckets])
-    weight = np.concatenate([bucket.weight for bucket in buckets])
+    formulas, lengths, weight = (
+        corpus.table[name].cpu().numpy() for name in ("formula", "length", "weight")
+    )
     rows = np.random.default_rng(seed).choice(len(weight), recipe.examples, p=weight / weight.sum())
     learner = (
         DecisionTreeRegressor(max_depth=recipe.depth, min_samples_leaf=20, random_state=seed)

@@ -1,30 +1,30 @@
 """Training MIST, and measuring it on the validation compounds."""
 
-from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import torch
-from sklearn.linear_model import LogisticRegression
-from torch import nn
+from torch import Tensor, nn
 
-from frigid.arrays import Bools, Floats
+from frigid.arrays import Floats
 from frigid.chemistry.molecules import tanimoto
+from frigid.networks.batching import in_batches
 from frigid_training import losses
 from frigid_training.data import spectra
+from frigid_training.data.augmentation import MeasuredSpectra
 from frigid_training.data.mist_batches import SpectrumBatches
-from frigid_training.data.simulated import SimulatedSpectrum
+from frigid_training.data.peak_tables import peak_table, trimmed, with_bag
+from frigid_training.data.tables import training_device
 from frigid_training.fitting import Loss, Progress, Task, fit
 from frigid_training.networks.mist import Mist
-from frigid_training.recipe import MistRecipe
+from frigid_training.recipe import MistRecipe, Optimiser
 
 _LOSSES: dict[str, Loss] = {
     "cross-entropy": losses.fingerprint_cross_entropy,
     "cosine": losses.fingerprint_cosine,
 }
-_HIDDEN = "layers", "mix", "more_mixes", "widen", "detect"
-_VAL_BATCH = 32
+_HIDDEN = "layers", "set_layers", "mix", "more_mixes", "widen", "detect"
+_VAL_BATCH = 64
 
 
 def new_mist(recipe: MistRecipe, library: spectra.SpectralLibrary) -> Mist:
@@ -37,36 +37,44 @@ def new_mist(recipe: MistRecipe, library: spectra.SpectralLibrary) -> Mist:
     return network
 
 
+def spectrum_batches(
+    network: Mist, recipe: MistRecipe, library: spectra.SpectralLibrary
+) -> SpectrumBatches:
+    fingerprints = torch.from_numpy(np.stack([compound.fingerprint for compound in library.train]))
+    measured, device = MeasuredSpectra.of(library.train, recipe), training_device()
+    return SpectrumBatches(measured, fingerprints.to(device), recipe, network.lexicon.to(device))
+
+
 def train_mist(
-    network: Mist,
-    recipe: MistRecipe,
-    library: spectra.SpectralLibrary,
-    simulated: Sequence[SimulatedSpectrum],
-    seed: int,
-    folder: Path,
+    network: Mist, batches: SpectrumBatches, settings: Optimiser, seed: int, folder: Path
 ) -> Progress:
     hidden = [
         module.weight
         for name, module in network.named_modules()
         if isinstance(module, nn.Linear) and name.startswith(_HIDDEN)
     ]
-    draw = SpectrumBatches(library.train, recipe, network.lexicon.numpy(), simulated)
-    task, progress = Task(network, hidden, draw, _LOSSES[recipe.loss], recipe.optimiser), Progress()
-    if first := recipe.pretraining:
-        mixed = replace(draw, simulated_share=first.share)
-        pretraining = replace(task, draw=mixed, settings=first.optimiser)
-        progress = fit(pretraining, seed + 1, folder / "pretraining")
-        task = replace(task, draw=replace(draw, simulated_share=first.later_share))
-    return progress + fit(task, seed, folder)
+    return fit(Task(network, hidden, batches, _LOSSES[batches.recipe.loss], settings), seed, folder)
 
 
-def calibrate(network: Mist, library: spectra.SpectralLibrary) -> None:
+def calibrate(network: Mist, predicted: Tensor, truth: Tensor) -> None:
     """Platt scaling: the network is surer of compounds it has seen than it should be of others."""
-    head, (predicted, truth) = network.head, predict_val(network, library)
-    logits = torch.from_numpy(predicted).logit(1e-9).clamp(max=20).reshape(-1, 1)
-    line = LogisticRegression().fit(logits.numpy(), truth.ravel())
-    head.weight.data *= line.coef_.item()
-    head.bias.data = head.bias.data * line.coef_.item() + line.intercept_.item()
+    if network.config.growth_stages:
+        return
+    logits, truth = predicted.logit(1e-9).clamp(max=20), truth.float()
+    line = logits.new_tensor([1.0, 0.0], requires_grad=True)
+    optimiser = torch.optim.LBFGS([line], line_search_fn="strong_wolfe")
+
+    def loss() -> Tensor:
+        optimiser.zero_grad()
+        scaled = logits * line[0] + line[1]
+        nats = nn.functional.binary_cross_entropy_with_logits(scaled, truth) * truth.shape[1]
+        nats.backward()  # type: ignore[no-untyped-call]
+        return nats
+
+    optimiser.step(loss)  # type: ignore[no-untyped-call]
+    slope, intercept = line.tolist()
+    network.head.weight.data *= slope
+    network.head.bias.data = network.head.bias.data * slope + intercept
 
 
 def bit_frequency(library: spectra.SpectralLibrary) -> Floats:
@@ -76,7 +84,7 @@ def bit_frequency(library: spectra.SpectralLibrary) -> Floats:
 
 
 @torch.no_grad()
-def predict_val(network: Mist, library: spectra.SpectralLibrary) -> tuple[Floats, Bools]:
+def predict_val(network: Mist, library: spectra.SpectralLibrary) -> tuple[Tensor, Tensor]:
     """Predicted and true fingerprints of each validation ion: merged, and from one spectrum."""
     peaks = network.config.peaks
     rng = np.random.default_rng(0)
@@ -86,15 +94,16 @@ def predict_val(network: Mist, library: spectra.SpectralLibrary) -> tuple[Floats
         for ion in (*spectra.merged_by_adduct(compound, peaks), single):
             ions.append(ion)
             truth.append(compound.fingerprint)
-    predicted = [
-        network(**spectra.to_batch(ions[i : i + _VAL_BATCH], peaks, network.lexicon.numpy()))
-        for i in range(0, len(ions), _VAL_BATCH)
-    ]
-    return torch.cat(predicted).numpy(), np.stack(truth)
+    network, predicted = network.to(training_device()), []
+    for some in in_batches(ions, _VAL_BATCH):
+        inputs = with_bag(trimmed(peak_table(some, peaks)), peaks, network.lexicon)
+        predicted.append(network(**inputs))
+    return torch.cat(predicted), torch.from_numpy(np.stack(truth)).to(training_device())
 
 
-def best_threshold(predicted: Floats, truth: Bools) -> tuple[float, float]:
+def best_threshold(predicted: Tensor, truth: Tensor) -> tuple[float, float]:
     """The bit threshold with the highest mean Tanimoto similarity, and that similarity."""
-    thresholds = np.arange(2, 80) / 100
-    similarity = [tanimoto(predicted >= threshold, truth).mean() for threshold in thresholds]
+    thresholds, probabilities = np.arange(2, 80) / 100, predicted.cpu().numpy()
+    bits = truth.cpu().numpy()
+    similarity = [tanimoto(probabilities >= threshold, bits).mean() for threshold in thresholds]
     return float(thresholds[np.argmax(similarity)]), float(max(similarity))

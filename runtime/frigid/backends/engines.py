@@ -52,7 +52,7 @@ def profile(manifest: Manifest, name: str) -> Profile:
         return format1.step_profile(denoiser)
     elif name == files.STEP:
         length, tiles = limits.padded_keys(denoiser.max_length), limits.sequences // GPU_TILE_ROWS
-        keys = limits.padded_keys(MAX_BITS + len(denoiser.elements))
+        keys = limits.padded_keys(len(denoiser.elements) + denoiser.peak_rows + MAX_BITS)
         sizes = {
             "tiles": (tiles, tiles),
             "tile_rows": (GPU_TILE_ROWS, GPU_TILE_ROWS),

@@ -27,6 +27,11 @@ class DenoiserSettings(Settings, frozen=True):
     context: tuple[int, int, int]  # of cross-attention
     kv_cache: tuple[int, int, int] | None  # Set if a revealed prefix need be computed only once.
     predicts_next: bool = False  # A revealed token gives the next one's logits, without a mask.
+    peaks: PeakSettings | None = None  # Set if it reads the strongest peaks beside the bits.
+
+    @property
+    def peak_rows(self) -> int:
+        return 1 + self.peaks.max_fragments if self.peaks else 0
 
     @property
     def window(self) -> tuple[int, ...]:

@@ -16,7 +16,7 @@ ELECTRON_MASS = 0.00054858
 CARBON_13_SHIFT = 1.00335484  # Da between a monoisotopic peak and its first isotope peak
 
 TOLERANCE_PPM = 20.0
-_TOLERANCE_FLOOR_MZ = 200.0  # Below this m/z the tolerance is absolute.
+TOLERANCE_FLOOR_MZ = 200.0  # Below this m/z the tolerance is absolute.
 
 
 def element_masses(elements: Sequence[str]) -> Floats:
@@ -31,7 +31,7 @@ def charge_mass(charge: int) -> float:
 
 def tolerance(mz: Mass, ppm: float = TOLERANCE_PPM) -> Mass:
     """How far a peak may lie on either side of `mz`, in Da."""
-    width: Mass = ppm * 1e-6 * np.maximum(mz, _TOLERANCE_FLOOR_MZ)
+    width: Mass = ppm * 1e-6 * np.maximum(mz, TOLERANCE_FLOOR_MZ)
     return width
 
 

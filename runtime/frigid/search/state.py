@@ -69,12 +69,15 @@ class Search:
         rng: np.random.Generator,
         scope: ExitStack,  # Closing it frees the search's part of the denoiser's caches.
     ) -> Self:
-        """Predict the fingerprint, and condition the denoiser on it."""
+        """Predict the fingerprint, and condition the denoiser on it and on the peaks."""
         settings = model.manifest.peaks
         query = make_query(spectrum, hypothesis, settings)
         formula, ion = query.formula, query.ion
         fingerprint = await model.mist.predict(ion)
-        context = await model.denoiser.condition(formula, fingerprint, scope)
+        peaks, strongest = model.manifest.denoiser.peaks, None
+        if peaks and ion.adduct.name in peaks.adducts:  # An imported MIST may know further ones.
+            strongest = make_query(spectrum, hypothesis, peaks).ion
+        context = await model.denoiser.condition(formula, fingerprint, scope, strongest)
         prefixes = Prefixes(model.prefix_cache, context, scope)
         features = StructureFeatures(fingerprint, model.structure_prior)
         measured = Measured.of(spectrum, ion.adduct)

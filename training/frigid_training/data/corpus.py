@@ -1,18 +1,22 @@
-"""The denoiser's training molecules, as arrays."""
+"""The molecules that the networks learn from, as one table."""
 
 import logging
-from collections import Counter, defaultdict
-from collections.abc import Container, Sequence
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
+from itertools import pairwise
 
 import numpy as np
+import torch
+from torch import Tensor
 
-from frigid.arrays import Array, Floats, Ints, Rows
+from frigid.arrays import Ints
 from frigid.chemistry.formula import Formula
 from frigid.errors import InputError
-from frigid.networks.denoiser.vocabulary import ANY_ROOT, SPECIAL, UNK, Vocabulary
+from frigid.networks.denoiser.vocabulary import ANY_ROOT, PAD, SPECIAL, UNK, Vocabulary
 from frigid_training.data.structures import Structure
+from frigid_training.data.tables import Table, on_device, take
 from frigid_training.recipe import DenoiserRecipe
 
 log = logging.getLogger(__name__)
@@ -23,30 +27,36 @@ _TOKENS_PER_ELEMENT = 12
 
 
 @dataclass(frozen=True)
-class LengthBucket(Rows):
-    """Molecules with the same number of tokens, sorted so that like formulas stand together."""
-
-    tokens: Ints  # [molecules, length]
-    formulas: Ints  # [molecules, elements]
-    fingerprints: Ints  # [molecules, 64], packed into uint64
-    weight: Floats  # [molecules]
-    skeletons: Array  # [molecules], of text
-
-
-@dataclass(frozen=True)
 class Corpus:
+    """Molecules by their number of tokens, and then so that like formulas stand together.
+
+    The columns are `tokens` and `rooted`, both padded; `length`; `formula`; `fingerprint`, in
+    packed bits; `weight`; and `index`, by which the molecule's spectra are found.
+    """
+
     vocabulary: Vocabulary
-    buckets: list[LengthBucket]
+    table: Table
 
     def __len__(self) -> int:
-        return sum(len(bucket) for bucket in self.buckets)
+        return len(self.table["weight"])
 
-    def only(self, skeletons: Container[str]) -> "Corpus":
-        buckets = (
-            bucket[np.flatnonzero([key in skeletons for key in bucket.skeletons.tolist()])]
-            for bucket in self.buckets
-        )
-        return Corpus(self.vocabulary, [bucket for bucket in buckets if len(bucket)])
+    @cached_property
+    def by_length(self) -> dict[int, Table]:
+        lengths, counts = torch.unique_consecutive(self.table["length"], return_counts=True)
+        ranges = pairwise([0, *counts.cumsum(0).tolist()])
+        parts = (take(self.table, slice(*bounds)) for bounds in ranges)
+        return dict(zip(lengths.tolist(), parts, strict=True))
+
+    def only(self, rows: Tensor) -> "Corpus":
+        """Those rows, which must be in order. They are indexed afresh."""
+        index = torch.arange(len(rows), device=rows.device)
+        return Corpus(self.vocabulary, take(self.table, rows) | {"index": index})
+
+
+def unpack(fingerprints: Tensor) -> Tensor:
+    """[..., bytes] to booleans [..., bits], as `np.unpackbits` gives them."""
+    shifts = torch.arange(7, -1, -1, dtype=torch.uint8, device=fingerprints.device)
+    return (fingerprints[..., None] >> shifts & 1).flatten(-2).bool()
 
 
 def draw_structures(
@@ -60,31 +70,64 @@ def draw_structures(
 
 
 def build_corpus(sources: Sequence[Source], recipe: DenoiserRecipe, max_heavy_atoms: int) -> Corpus:
-    elements = recipe.network.elements
+    """A structure that several lists hold is one row, with the sum of their weights."""
 
     @cache
-    def counts(text: str) -> Ints | None:
+    def is_covered(text: str) -> bool:
         formula = Formula.parse(text)
-        covered = set(formula.elements) <= set(elements) and formula.heavy_atoms <= max_heavy_atoms
-        return formula.counts(elements) if covered else None
+        is_small = formula.heavy_atoms <= max_heavy_atoms
+        return is_small and set(formula.elements) <= set(recipe.network.elements)
 
-    kept: list[tuple[Structure, float]] = []
+    distinct: dict[str, Structure] = {}
+    weights: dict[str, float] = {}
     for structures, share in sources:
-        usable = [s for s in structures if counts(s.formula) is not None]
-        kept += [(structure, share / len(usable)) for structure in usable]
-    vocabulary = _vocabulary([structure for structure, _ in kept], recipe)
-
-    by_length = defaultdict(list)
-    for structure, weight in kept:
-        ids = vocabulary.encode(structure.tokens.split())
-        if UNK not in ids and len(ids) <= recipe.network.max_length:
-            by_length[len(ids)].append((ids, counts(structure.formula), structure, weight))
-    buckets = [_bucket(*zip(*rows, strict=True)) for _, rows in sorted(by_length.items())]
-    corpus = Corpus(vocabulary, buckets)
-    if not buckets:
-        raise InputError("no structure is usable: check the SMILES lists and the recipe's limits")
-    log.info("Using %d of %d structures", len(corpus), sum(len(s) for s, _ in sources))
+        usable = [structure for structure in structures if is_covered(structure.formula)]
+        for structure in usable:
+            distinct.setdefault(structure.skeleton, structure)
+            weights[structure.skeleton] = weights.get(structure.skeleton, 0) + share / len(usable)
+    kept = list(distinct.values())
+    vocabulary = _vocabulary(kept, recipe)
+    corpus = tabulate(kept, list(weights.values()), vocabulary, recipe.network.max_length)
+    log.info("Using %d structures of %d listed", len(corpus), sum(len(s) for s, _ in sources))
     return corpus
+
+
+def tabulate(
+    structures: Sequence[Structure | None],
+    weights: Sequence[float],
+    vocabulary: Vocabulary,
+    max_length: int,
+) -> Corpus:
+    """The structures that the vocabulary can spell, each with its index among those given."""
+
+    @cache
+    def counts(formula: str) -> Ints:
+        return Formula.parse(formula).counts(vocabulary.elements)
+
+    def padded(ids: list[int]) -> Ints:
+        return np.array(ids + [PAD] * (max_length - len(ids)), np.int16)
+
+    def row(index: int, structure: Structure) -> dict[str, object] | None:
+        ids, rooted = (vocabulary.encode(s.split()) for s in (structure.tokens, structure.rooted))
+        if UNK in ids or len(ids) > max_length:
+            return None
+        rooted[0] = vocabulary.ids.get(ANY_ROOT, UNK)
+        return {
+            "tokens": padded(ids),
+            "rooted": padded(ids if UNK in rooted or len(rooted) != len(ids) else rooted),
+            "length": len(ids),
+            "formula": counts(structure.formula),
+            "fingerprint": np.packbits(structure.fingerprint),
+            "weight": weights[index],
+            "index": index,
+        }
+
+    rows = [made for i, s in enumerate(structures) if s and (made := row(i, s))]
+    if not rows:
+        raise InputError("no structure is usable: check the SMILES lists and the recipe's limits")
+    columns = {name: np.array([one[name] for one in rows]) for name in rows[0]}
+    order = np.lexsort([*columns["formula"].T, columns["length"]])  # Later keys count most.
+    return Corpus(vocabulary, on_device({name: column[order] for name, column in columns.items()}))
 
 
 def _vocabulary(structures: Sequence[Structure], recipe: DenoiserRecipe) -> Vocabulary:
@@ -101,20 +144,3 @@ def _vocabulary(structures: Sequence[Structure], recipe: DenoiserRecipe) -> Voca
     special = [*SPECIAL, ANY_ROOT] if recipe.any_root_share else SPECIAL
     ordered = list(dict.fromkeys([*special, *reserved, *everything.tokens]))
     return Vocabulary(ordered[: recipe.vocabulary_size], recipe.network.elements)
-
-
-def _bucket(
-    ids: Sequence[list[int]],
-    counts: Sequence[Ints],
-    structures: Sequence[Structure],
-    weight: Sequence[float],
-) -> LengthBucket:
-    formulas = np.stack(counts)
-    bucket = LengthBucket(
-        np.array(ids, np.int32),
-        formulas,
-        np.stack([np.packbits(structure.fingerprint) for structure in structures]).view(np.uint64),
-        np.array(weight),
-        np.array([structure.skeleton for structure in structures]),
-    )
-    return bucket[np.lexsort(formulas.T)]  # The last, rarest elements count most.

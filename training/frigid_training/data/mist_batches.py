@@ -1,18 +1,16 @@
 """MIST's batches."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from frigid.arrays import Bools, Ints
-from frigid.networks.batching import in_batches
-from frigid.networks.mist.inputs import Ion
-from frigid_training.data.augmentation import vary_measured, vary_simulated
-from frigid_training.data.simulated import SimulatedSpectrum
-from frigid_training.data.spectra import Compound, to_batch
+from frigid_training.data.augmentation import MeasuredSpectra
+from frigid_training.data.corpus import unpack
+from frigid_training.data.peak_tables import trimmed, with_bag
+from frigid_training.data.simulated import Simulated
+from frigid_training.data.tables import Table, draw_rows, joined, take
 from frigid_training.recipe import MistRecipe
 
 
@@ -20,26 +18,30 @@ from frigid_training.recipe import MistRecipe
 class SpectrumBatches:
     """Drawn by compound, so that much-measured ones do not dominate."""
 
-    measured: Sequence[Compound]
+    measured: MeasuredSpectra
+    fingerprints: Tensor  # [measured compounds, bits]
     recipe: MistRecipe
-    lexicon: Ints
-    simulated: Sequence[SimulatedSpectrum] = ()
+    lexicon: Tensor
+    simulated: Simulated | None = None
     simulated_share: float = 0.0
 
-    def __call__(self, rng: np.random.Generator) -> list[dict[str, Tensor]]:
-        recipe, examples = self.recipe, []
-        total = recipe.batch * recipe.batches_per_step
+    def __call__(self, rng: np.random.Generator) -> list[Table]:
+        total, parts = self.recipe.batch * self.recipe.batches_per_step, []
         simulated = round(total * self.simulated_share)
-        for i in rng.choice(len(self.measured), total - simulated):
-            compound = self.measured[i]
-            examples.append((vary_measured(compound, recipe, rng), compound.fingerprint))
-        for i in rng.choice(len(self.simulated), simulated):
-            ion = vary_simulated(self.simulated, i, recipe, rng)
-            examples.append((ion, self.simulated[i].structure.fingerprint))
-        examples.sort(key=lambda example: len(example[0].fragments))  # to spare padding
-        return [self._batch(some) for some in in_batches(examples, recipe.batch)]
+        if simulated < total:
+            device = self.fingerprints.device
+            rows = torch.randint(len(self.fingerprints), (total - simulated,), device=device)
+            parts.append(self.measured.varied(rows) | {"target": self.fingerprints[rows]})
+        if self.simulated and simulated:
+            molecules = self.simulated.corpus.table
+            rows = draw_rows(molecules["weight"], simulated)
+            target = unpack(molecules["fingerprint"][rows])
+            parts.append(self.simulated.spectra.varied(rows) | {"target": target})
+        examples = joined(parts)
+        order = examples["intensity"].count_nonzero(dim=1).argsort(stable=True)  # to spare padding
+        return [self._batch(take(examples, rows)) for rows in order.view(-1, self.recipe.batch)]
 
-    def _batch(self, examples: Sequence[tuple[Ion, Bools]]) -> dict[str, Tensor]:
-        ions, fingerprints = zip(*examples, strict=True)
-        target = torch.from_numpy(np.stack(fingerprints))
-        return to_batch(ions, self.recipe.network.peaks, self.lexicon) | {"target": target}
+    def _batch(self, examples: Table) -> Table:
+        target = examples.pop("target")
+        inputs = with_bag(trimmed(examples), self.recipe.network.peaks, self.lexicon)
+        return inputs | {"target": target}

@@ -10,7 +10,6 @@ from pathlib import Path
 
 import numpy as np
 from rdkit import Chem
-from torch import Tensor
 from tqdm import tqdm
 
 from frigid.arrays import Bools, Ints
@@ -20,10 +19,9 @@ from frigid.chemistry.formula import Formula
 from frigid.errors import InputError
 from frigid.formats import read_records
 from frigid.formula.stated import make_query, require_size, stated_formula
-from frigid.networks.mist.inputs import Ion, mist_inputs, terms
+from frigid.networks.mist.inputs import Ion, terms
 from frigid.networks.mist.peaks import pool
 from frigid.spectra.spectrum import Spectrum, readable
-from frigid_training.networks.as_graph import tensors
 
 log = logging.getLogger(__name__)
 
@@ -35,8 +33,11 @@ class Compound:
     measured: list[Spectrum] = field(default_factory=list)
     spectra: list[Ion] = field(default_factory=list)  # the same, as MIST reads them
 
-    def like(self, ion: Ion) -> list[Ion]:
-        return [other for other in self.spectra if other.adduct == ion.adduct]
+    def by_adduct(self) -> list[list[Ion]]:
+        groups = defaultdict(list)
+        for ion in self.spectra:
+            groups[ion.adduct].append(ion)
+        return list(groups.values())
 
 
 @dataclass(frozen=True)
@@ -105,10 +106,7 @@ def merged(ions: Sequence[Ion], peaks: PeakSettings) -> Ion:
 
 
 def merged_by_adduct(compound: Compound, peaks: PeakSettings) -> list[Ion]:
-    groups = defaultdict(list)
-    for ion in compound.spectra:
-        groups[ion.adduct].append(ion)
-    return [merged(ions, peaks) for ions in groups.values()]
+    return [merged(ions, peaks) for ions in compound.by_adduct()]
 
 
 def build_lexicon(compounds: Sequence[Compound], peaks: PeakSettings, size: int) -> Ints:
@@ -119,7 +117,3 @@ def build_lexicon(compounds: Sequence[Compound], peaks: PeakSettings, size: int)
         seen.update({key for ion in ions for key in terms(ion)[0].tolist()})
     keys = sorted(key for key, _ in seen.most_common(size))
     return np.array(keys + [np.iinfo(np.int64).max] * (size - len(keys)), dtype=np.int64)
-
-
-def to_batch(ions: Sequence[Ion], peaks: PeakSettings, lexicon: Ints) -> dict[str, Tensor]:
-    return tensors(mist_inputs(ions, peaks, lexicon))

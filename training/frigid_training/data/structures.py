@@ -1,5 +1,6 @@
 """SMILES lists to tokenised SAFE strings with their formulas and fingerprints."""
 
+import zlib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -22,6 +23,7 @@ class Structure(msgspec.Struct, frozen=True, array_like=True, gc=False):
     formula: str
     tokens: str  # Separated by spaces: a million lists of strings would take gigabytes.
     bits: bytes  # uint16 indices of the fingerprint's on bits
+    rooted: str  # the tokens when it is written from a random atom, or nothing
 
     @property
     def smiles(self) -> str:
@@ -62,12 +64,21 @@ def encode(smiles: str, encoding: Encoding) -> Structure | None:
         pieces = text and tokens.split(text, encoding.kind)
     if not pieces:
         return None
+    skeleton = molecules.skeleton_of(molecule)
+    root = zlib.crc32(skeleton.encode()) % molecule.GetNumAtoms()
     return Structure(
-        molecules.skeleton_of(molecule),
+        skeleton,
         str(molecules.formula_of(molecule)),
         " ".join(pieces),
         molecules.on_bits(molecule).astype("<u2").tobytes(),
+        _from_atom(molecule, root) if encoding == Encoding("none", "atom") else "",
     )
+
+
+def _from_atom(molecule: Chem.Mol, root: int) -> str:
+    smiles = Chem.MolToSmiles(molecule, isomericSmiles=False, rootedAtAtom=root)
+    written = Chem.RenumberAtoms(molecule, molecules.written_order(molecule))
+    return " ".join(tokens.split(smiles, "atom", written) or ())
 
 
 def encode_all(smiles: Sequence[str], encoding: Encoding, cache: Path) -> list[Structure]:

@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 import torch
 from torch import Tensor, nn
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
 Rotation = tuple[Tensor, Tensor]  # cosines and signed sines, [batch or 1, 1, slots, size] each
 
@@ -29,10 +30,35 @@ def attend(q: Tensor, k: Tensor, v: Tensor, bias: Tensor) -> Tensor:
     """Several heads of `q` may share each head of `k` and `v`."""
     batch, heads, queries, size = q.shape
     groups, keys = k.shape[1:3]
+    if q.is_cuda:  # Only training runs there. cuDNN's kernel would be planned anew for each shape.
+        if groups < heads:
+            k, v = (part.repeat_interleave(heads // groups, dim=1) for part in (k, v))
+        with sdpa_kernel([SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]):
+            fused = nn.functional.scaled_dot_product_attention(q, k, v, bias.to(q.dtype))
+        return merge_heads(fused)
     grouped = (batch, groups, heads // groups * queries, -1)
     scores = ((q / math.sqrt(size)).reshape(grouped) @ k.mT).reshape(batch, heads, queries, keys)
     weights = (scores + bias.to(scores.dtype)).softmax(-1)
     return merge_heads((weights.reshape(grouped) @ v).reshape(batch, heads, queries, size))
+
+
+class SetLayer(nn.Module):
+    """A post-norm transformer layer over rows that have no order."""
+
+    def __init__(self, width: int, heads: int, feed_forward: int, dropout: float) -> None:
+        super().__init__()
+        self.heads = heads
+        self.qkv, self.out = nn.Linear(width, 3 * width), nn.Linear(width, width)
+        self.up = nn.Linear(width, feed_forward)
+        self.down = nn.Linear(feed_forward, width)
+        self.attention_norm, self.feed_norm = nn.LayerNorm(width), nn.LayerNorm(width)
+        self.drop = nn.Dropout(dropout)
+
+    def forward(self, y: Tensor, padding: Tensor) -> Tensor:
+        q, k, v = (split_heads(part, self.heads) for part in self.qkv(y).chunk(3, dim=-1))
+        y = self.attention_norm(y + self.drop(self.out(attend(q, k, v, padding))))
+        mixed: Tensor = self.feed_norm(y + self.drop(self.down(self.up(y).relu())))
+        return mixed
 
 
 def rotation_table(length: int, size: int, base: float = 200.0) -> Tensor:

@@ -18,6 +18,7 @@ from frigid_training.networks.layers import (
     FeedForward,
     SelfAttention,
 )
+from frigid_training.networks.peaks import PeakEncoder
 
 KeysAndValues = tuple[Tensor, Tensor]  # [batch, heads, keys, size] each
 
@@ -53,6 +54,7 @@ class Conditioner(nn.Module):
         self.bit_layers = nn.ModuleList(
             SelfAttention(config, EPSILON) for _ in range(config.fingerprint_layers)
         )
+        self.peaks = PeakEncoder(config.peaks, width) if config.peaks else None
         readers = 1 if config.shared_context else config.layers
         self.key = nn.ModuleList(nn.Linear(width, width) for _ in range(readers))
         self.value = nn.ModuleList(nn.Linear(width, width) for _ in range(readers))
@@ -69,22 +71,26 @@ class Conditioner(nn.Module):
         formula: Tensor,  # [batch, elements]
         bits: Tensor,  # [batch, bits]
         levels: Tensor,  # [batch, bits]; 0 on padding
+        **peaks: Tensor,  # as `PeakEncoder` takes them
     ) -> list[Tensor]:
-        """Each reader's keys, then its values, as [batch, elements + bits, width]."""
+        """Each reader's keys, then its values, as [batch, elements + peaks + bits, width]."""
         atoms = self.element.weight + self.count(formula.clamp(max=self.config.max_count))
         rows = self.bit(bits)
         rows = self.bit_norm(rows if self.level is None else rows + self.level(levels))
         for layer in self.bit_layers:
             rows, _ = layer(rows, hide(levels[:, None] == 0))
         atoms = self.formula_norm(atoms)
+        if self.peaks:
+            atoms = torch.cat([atoms, self.peaks(**peaks)], dim=1)
         keys = self._read(atoms, rows, levels, self.key, self.bit_key)
         values = self._read(atoms, rows, levels, self.value, self.bit_value)
         return [part for pair in zip(keys, values, strict=True) for part in pair]
 
-    def context(self, formula: Tensor, bits: Tensor, levels: Tensor) -> Context:
-        rows = self(formula, bits, levels)
+    def context(self, formula: Tensor, bits: Tensor, levels: Tensor, **peaks: Tensor) -> Context:
+        rows = self(formula, bits, levels, **peaks)
         parts = [split_heads(part, self.config.heads).contiguous() for part in rows]
-        padding = hide(torch.cat([formula, levels], dim=1)[:, None] == 0)
+        present = [formula, peaks["intensity"], levels] if peaks else [formula, levels]
+        padding = hide(torch.cat([amount == 0 for amount in present], dim=1)[:, None])
         return Context(list(zip(parts[::2], parts[1::2], strict=True)), padding)
 
     def _read(
@@ -125,9 +131,7 @@ class Backbone(nn.Module):
         table = rotation_table(config.max_length, width // config.heads) if config.rotary else None
         self.register_buffer("rotation", table, persistent=False)
         # Checkpoints know it by this name.
-        self.ledger = (
-            RunningCounts(vocabulary, width, config.predicts_next) if config.hints else None
-        )
+        self.ledger = RunningCounts(vocabulary, config) if config.hints else None
         if config.hints:
             self.register_buffer("parts", token_parts(vocabulary), persistent=False)
             self.part = nn.Embedding(self.parts.shape[1], width)
@@ -244,9 +248,10 @@ class Denoiser(nn.Module):
         bits: Tensor,
         levels: Tensor,
         wanted: Tensor | None = None,
+        **peaks: Tensor,
     ) -> Tensor:
         """Logits at the `wanted` places of masked tokens or, without any, for all prefixes."""
-        context = self.conditioner.context(formula, bits, levels)
+        context = self.conditioner.context(formula, bits, levels, **peaks)
         if wanted is None:
             return self.backbone.all_prefixes(tokens, formula, context)
         window = torch.arange(tokens.shape[1], device=tokens.device)[None]

@@ -9,6 +9,8 @@ from torch import Tensor, nn
 from frigid.chemistry.formula import valence
 from frigid.networks.denoiser.tokens import HYDROGENS
 from frigid.networks.denoiser.vocabulary import MASK, PAD, SEP, Vocabulary
+from frigid_training.networks.layers import DenoiserConfig
+from frigid_training.networks.peaks import CountWaves
 
 _RING_LABELS = 7
 _SYNTAX = 2 + _RING_LABELS
@@ -23,9 +25,9 @@ class RunningCounts(nn.Module):
     entries: Tensor  # [vocabulary, masks + branch depth + ring labels + elements + unsaturation]
     unsaturation: Tensor  # [elements]
 
-    def __init__(self, vocabulary: Vocabulary, width: int, counts_itself: bool) -> None:
+    def __init__(self, vocabulary: Vocabulary, config: DenoiserConfig) -> None:
         super().__init__()
-        self.counts_itself = counts_itself  # among the tokens on a position's left
+        self.counts_itself = config.predicts_next  # among the tokens on a position's left
         count = vocabulary.count
         bonds = 2 * count("=") + 4 * count("#") - 2 * count(".") + count("c", "n")
         columns = [
@@ -39,6 +41,11 @@ class RunningCounts(nn.Module):
         for name, table in ("entries", np.column_stack(columns)), ("unsaturation", unsaturation):
             self.register_buffer(name, torch.tensor(table, dtype=torch.float32), persistent=False)
         features = 2 * (_SYNTAX + 3) + 4 * (len(unsaturation) + 1)
+        # The atoms that are written, and those that are left, may be a peak's or its loss's.
+        self.waves = CountWaves() if config.peaks else None
+        if self.waves:
+            features += 2 * len(unsaturation) * CountWaves.SIZE
+        width = config.width
         self.embed = nn.Sequential(nn.Linear(features, width), nn.GELU(), nn.Linear(width, width))
 
     def forward(self, tokens: Tensor, window: Tensor, formula: Tensor) -> Tensor:
@@ -62,6 +69,9 @@ class RunningCounts(nn.Module):
             *_steps(owed),
             owed / 16,
         ]
+        if self.waves:
+            atoms = torch.cat([both[..., _SYNTAX:-1], owed[..., :-1]], dim=-1)
+            features.append(self.waves(atoms))
         hints: Tensor = self.embed(torch.cat(features, dim=-1))
         return hints
 

@@ -17,7 +17,7 @@ from frigid.networks.iceberg.inputs import intensity_walk_steps
 from frigid.networks.iceberg.molecule import FEATURES, HINTS
 from frigid.networks.iceberg.settings import IONS, MAX_SHIFT
 from frigid_training.networks.as_graph import TorchGraph
-from frigid_training.networks.attention import attend, hide, split_heads
+from frigid_training.networks.attention import SetLayer, hide
 
 VIEWS = 3  # of a fragment under `encode_once`: its atoms, and either end of its cut bonds
 DISTANCES = 4  # bonds over which an atom is told of the cuts, under `encode_once`
@@ -187,23 +187,6 @@ class Generator(nn.Module):
         return logits
 
 
-class SetLayer(nn.Module):
-    def __init__(self, config: IntensityConfig) -> None:
-        super().__init__()
-        width, self.heads = config.width, config.heads
-        self.qkv, self.out = nn.Linear(width, 3 * width), nn.Linear(width, width)
-        self.up = nn.Linear(width, config.feed_forward)
-        self.down = nn.Linear(config.feed_forward, width)
-        self.attention_norm, self.feed_norm = nn.LayerNorm(width), nn.LayerNorm(width)
-        self.drop = nn.Dropout(config.dropout)
-
-    def forward(self, y: Tensor, padding: Tensor) -> Tensor:
-        q, k, v = (split_heads(part, self.heads) for part in self.qkv(y).chunk(3, dim=-1))
-        y = self.attention_norm(y + self.drop(self.out(attend(q, k, v, padding))))
-        mixed: Tensor = self.feed_norm(y + self.drop(self.down(self.up(y).relu())))
-        return mixed
-
-
 class IonMemory(nn.Module):
     """What is known of an ion by its formula alone: that C7H7+ is stable, or CO easily lost.
 
@@ -258,7 +241,10 @@ class Intensity(nn.Module):
         )
         self.mix = nn.Linear(config.width, config.width)
         self.drop = nn.Dropout(config.dropout)
-        self.layers = nn.ModuleList(SetLayer(config) for _ in range(config.layers))
+        self.layers = nn.ModuleList(
+            SetLayer(config.width, config.heads, config.feed_forward, config.dropout)
+            for _ in range(config.layers)
+        )
         self.value, self.attention = (nn.Linear(config.width, IONS) for _ in range(2))
         nn.init.constant_(self.value.bias, _FAINT)
         self.memory = IonMemory(settings, config) if config.ion_slots else None
@@ -296,7 +282,7 @@ class Iceberg(nn.Module):
 
     def arrays(self) -> dict[str, Array]:
         """The weights as arrays. Unlike tensors, they hash by value, as the cache of data needs."""
-        return {name: tensor.numpy() for name, tensor in self.state_dict().items()}
+        return {name: tensor.cpu().numpy() for name, tensor in self.state_dict().items()}
 
     def hosted(self, molecules_per_run: int = _MOLECULES_PER_RUN) -> host.Iceberg:
         """The runtime's simulator, with these networks in place of its graphs."""

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from frigid.bundle.settings import Settings
+from frigid.bundle.settings import PeakSettings, Settings
 from frigid_training.networks.attention import Rotation, attend, rotate, split_heads
 
 BERT_EPSILON = 1e-12
@@ -34,6 +34,7 @@ class DenoiserConfig(Settings, frozen=True):
     # then computes one position for each token, and not two.
     predicts_next: bool = False
     hints: bool = False  # See hints.py.
+    peaks: PeakSettings | None = None  # If set, it reads the strongest peaks beside the bits.
 
 
 class Residual(nn.Module):

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from frigid.bundle.settings import PeakSettings, Settings
 from frigid.chemistry.formula import valence
 from frigid.chemistry.molecules import FINGERPRINT_BITS
-from frigid_training.networks.attention import hide, merge_heads, split_heads
+from frigid_training.networks.attention import SetLayer, hide, merge_heads, split_heads
 
 _MAX_COUNT = 255
 _COUNT_FEATURES = 9
@@ -37,6 +37,7 @@ class MistConfig(Settings, frozen=True):
     mix_blocks: int = 1
     # Ours: rows also get their unsaturation, and the bag the strongest sign of each learnt pattern.
     peak_patterns: int = 0
+    set_layers: int = 0  # Ours: plain attention among the rows, which costs far less than `layers`.
 
 
 def _mlp(inputs: int, width: int, dropout: float) -> nn.Sequential:
@@ -110,6 +111,9 @@ class Mist(nn.Module):
             self.detect = nn.Linear(width, config.peak_patterns)
             self.widen_patterns = nn.Linear(config.peak_patterns, config.bag_width)
         self.embed_row = _mlp(row, width, dropout)
+        self.set_layers = nn.ModuleList(
+            SetLayer(width, config.heads, 2 * width, dropout) for _ in range(config.set_layers)
+        )
         self.embed_pair = _mlp(formula, width, dropout)
         self.layers = nn.ModuleList(
             PeakLayer(width, config.heads, dropout) for _ in range(config.layers)
@@ -142,6 +146,8 @@ class Mist(nn.Module):
     ) -> list[Tensor]:
         """The probabilities at every width, narrowest first."""
         rows = self._embed_rows(formulas, adducts, intensity)
+        for layer in self.set_layers:
+            rows = layer(rows, hide(intensity[:, None] == 0))
         z = self._attend(rows, formulas, intensity)
         if bag is not None:
             z = self.embed_bag(bag) + self.widen(z)

@@ -12,11 +12,12 @@ from frigid.backends.limits import MAX_BITS, BatchLimits
 from frigid.bundle.settings import DenoiserSettings
 from frigid.chemistry.formula import Formula
 from frigid.networks.batching import Example, Threads, in_batches, stack
-from frigid.networks.denoiser.conditioning import active_bits
+from frigid.networks.denoiser.conditioning import active_bits, peak_inputs
 from frigid.networks.denoiser.sequences import lengths_of, widened
 from frigid.networks.denoiser.slots import Lease, SlotPool
 from frigid.networks.denoiser.tiles import Tiles, lay_out
 from frigid.networks.denoiser.vocabulary import MASK
+from frigid.networks.mist.inputs import Ion
 from frigid.networks.requests import Request
 
 _CONTEXT_PAGE = 32
@@ -28,7 +29,7 @@ class Context:
     """One spectrum's conditioning. Its keys and values are in the denoiser's table."""
 
     formula: Ints  # [elements]
-    slots: Ints  # [most keys]: one for each element, then for each bit, then `NO_SLOT`
+    slots: Ints  # [most keys]: one for each element, peak and bit, then `NO_SLOT`
     padding: Floats  # [most keys], added to the scores of cross-attention
     keys: int  # how many are in use
 
@@ -56,17 +57,24 @@ class Denoiser:
         self.context_slots = SlotPool([self.contexts], _CONTEXT_PAGE)
         self.kv_cache = new_table(settings.cache_width) if settings.kv_cache else None
 
-    async def condition(self, formula: Formula, fingerprint: Floats, scope: ExitStack) -> Context:
-        """Encode a formula and a fingerprint. The context is valid until `scope` closes."""
+    async def condition(
+        self, formula: Formula, fingerprint: Floats, scope: ExitStack, ion: Ion | None = None
+    ) -> Context:
+        """Encode a formula, a fingerprint and peaks. The context is valid until `scope` closes."""
         bits, levels = active_bits(fingerprint, self.settings.thresholds)
         counts, lease = formula.counts(self.settings.elements), Lease(self.context_slots)
         scope.callback(lease.release)
-        keys, most = len(counts) + len(bits), self.limits.padded_keys(len(counts) + MAX_BITS)
+        peaks = peak_inputs(ion, self.settings.peaks) if self.settings.peaks else {}
+        is_peak = peaks.get("intensity", np.empty(0)) > 0
+        amounts = np.concatenate([counts, is_peak[is_peak], levels])
+        keys, most = len(amounts), self.limits.padded_keys(len(counts) + len(is_peak) + MAX_BITS)
         slots, padding = np.full(most, NO_SLOT, np.int32), np.full(most, 2 * _HIDDEN, np.float32)
         slots[:keys] = lease.take(keys)
-        padding[:keys] = np.where(np.concatenate([counts, levels]) == 0, _HIDDEN, 0)
-        inputs = {"formula": counts, "bits": bits, "levels": levels, "slots": slots[:keys]}
-        await Request(self._condition_all, inputs)
+        padding[:keys] = np.where(amounts == 0, _HIDDEN, 0)
+        # The rows that pad the peaks are computed, but get no slot.
+        stored = np.insert(slots[:keys], [keys - len(bits)] * np.count_nonzero(~is_peak), NO_SLOT)
+        inputs = {"formula": counts, "bits": bits, "levels": levels, "slots": stored}
+        await Request(self._condition_all, inputs | peaks)
         return Context(counts.astype(np.int32), slots, padding, keys)
 
     async def predict(self, context: Context, tokens: Ints, wanted: Bools) -> Floats:

@@ -39,6 +39,20 @@ def intensity_walk_steps(settings: IcebergSettings) -> int:
     return settings.walk_steps if settings.encode_once else 0
 
 
+def condition_inputs(condition: Condition, settings: IcebergSettings) -> Inputs:
+    energy = UNKNOWN_ENERGY if condition.energy is None else round(condition.energy)
+    return {
+        "adduct": np.array(adduct_index(condition.adduct, settings.adducts)),
+        "energy": np.array(energy, dtype=np.float32),
+        "instrument": np.array(instrument_index(condition.instrument, settings)),
+    }
+
+
+def instrument_index(instrument: str | None, settings: IcebergSettings) -> int:
+    known = settings.instruments
+    return next((known.index(name) for name in (instrument, "Unknown") if name in known), 0)
+
+
 def _inputs(
     molecule: MoleculeGraph,
     fragments: Fragments,
@@ -46,22 +60,14 @@ def _inputs(
     settings: IcebergSettings,
     walk_steps: int,
 ) -> Inputs:
-    known = settings.instruments
-    instrument = next((i for i in (condition.instrument, "Unknown") if i in known), known[0])
-    energy = UNKNOWN_ENERGY if condition.energy is None else round(condition.energy)
-    inputs = {
-        "broken": fragments.broken,  # [fragments]
-        "adduct": np.array(adduct_index(condition.adduct, settings.adducts)),
-        "energy": np.array(energy, dtype=np.float32),
-        "instrument": np.array(known.index(instrument)),
-    }
+    inputs = condition_inputs(condition, settings) | {"broken": fragments.broken}  # [fragments]
     if settings.encode_once:
-        return inputs | _whole_molecule(molecule, walk_steps) | {"inside": fragments.atoms}
+        return inputs | whole_molecule(molecule, walk_steps) | {"inside": fragments.atoms}
     return inputs | _each_fragment(molecule, fragments.atoms, walk_steps)
 
 
 @lru_cache(maxsize=1024)  # All of a molecule's runs read it.
-def _whole_molecule(molecule: MoleculeGraph, walk_steps: int) -> Inputs:
+def whole_molecule(molecule: MoleculeGraph, walk_steps: int) -> Inputs:
     """The graph network has a row for each atom."""
     others, orders = molecule.neighbours
     walks = _walks(molecule, np.ones((1, len(molecule)), dtype=bool), walk_steps)[0]

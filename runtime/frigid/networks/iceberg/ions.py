@@ -16,8 +16,14 @@ from frigid.spectra import peaks
 
 SAME_FORMULA_PPM = 1e-4
 _HIGHEST_MZ = 1500.0
-_SHIFT = np.tile(np.arange(-MAX_SHIFT, MAX_SHIFT + 1), 2)
-_HAS_ADDUCT = np.arange(IONS) < SHIFTS
+SHIFT = np.tile(np.arange(-MAX_SHIFT, MAX_SHIFT + 1), 2)  # the hydrogens that each kind gains
+HAS_ADDUCT = np.arange(IONS) < SHIFTS
+
+
+def added_masses(adduct: Adduct) -> Floats:
+    """[IONS]: each kind of ion's m/z, less the mass of its fragment."""
+    carrier = np.where(HAS_ADDUCT, adduct.mass, charge_mass(adduct.charge))
+    return np.asarray(SHIFT * MASSES["H"] + carrier)
 
 
 @dataclass(frozen=True)
@@ -38,22 +44,21 @@ class Ions:
     ) -> Self:
         hydrogens = fragments.atoms @ molecule.counts[:, settings.elements.index("H")]
         broken = fragments.broken[:, None]
-        is_allowed = (abs(_SHIFT) <= broken) & (hydrogens[:, None] >= -_SHIFT)
+        is_allowed = (abs(SHIFT) <= broken) & (hydrogens[:, None] >= -SHIFT)
         fragment, kind = np.nonzero(is_allowed)
-        carrier = np.where(_HAS_ADDUCT, adduct.mass, charge_mass(adduct.charge))
-        extra = _SHIFT * MASSES["H"] + carrier
-        return cls(fragment, kind, (fragments.atoms @ molecule.masses)[fragment] + extra[kind])
+        masses = fragments.atoms @ molecule.masses
+        return cls(fragment, kind, masses[fragment] + added_masses(adduct)[kind])
 
     def take(self, index: Ints) -> "Ions":
         return Ions(self.fragment[index], self.kind[index], self.mz[index])
 
     @property
     def shift(self) -> Ints:
-        return _SHIFT[self.kind]
+        return SHIFT[self.kind]
 
     @property
     def has_adduct(self) -> Ints:
-        return _HAS_ADDUCT[self.kind].astype(np.int64)
+        return HAS_ADDUCT[self.kind].astype(np.int64)
 
     def bins(self, settings: IcebergSettings) -> Ints:
         """Consecutive numbers for the ions. Those that compete for one peak share a number."""

@@ -12,8 +12,9 @@ from frigid.chemistry.adducts import Adduct, adduct_index, bare_ion
 from frigid.chemistry.formula import Formula
 from frigid.networks.mist.peaks import AssignedPeaks, explain, formula_keys
 
-_PAIRED_PEAKS = 24
-_CATION, _ANION, _LOSS, _DIFFERENCE = range(4)
+PAIRED_PEAKS = 24
+CATION, ANION, LOSS, DIFFERENCE = range(4)
+_NO_LEXICON = np.empty(0, np.int64)
 
 
 @dataclass(frozen=True)
@@ -42,13 +43,13 @@ def terms(ion: Ion) -> tuple[Ints, Floats]:
     fragments = ion.fragments
     keys = formula_keys(fragments.counts)
     weight = np.sqrt(fragments.intensity)
-    paired = fragments.counts[:_PAIRED_PEAKS]
+    paired = fragments.counts[:PAIRED_PEAKS]
     holds = (paired[:, None] >= paired).all(axis=-1)
     larger, smaller = np.nonzero(holds & ~np.eye(len(paired), dtype=bool))
     kinds = (
         (keys, _fragment_kind(ion.adduct), weight),
-        (formula_keys(ion.counts) - keys, _LOSS, weight),
-        (keys[larger] - keys[smaller], _DIFFERENCE, weight[larger] * weight[smaller] / 2),
+        (formula_keys(ion.counts) - keys, LOSS, weight),
+        (keys[larger] - keys[smaller], DIFFERENCE, weight[larger] * weight[smaller] / 2),
     )
     return (
         np.concatenate([4 * key + kind for key, kind, _ in kinds]),
@@ -57,10 +58,12 @@ def terms(ion: Ion) -> tuple[Ints, Floats]:
 
 
 def _fragment_kind(adduct: Adduct) -> int:
-    return _CATION if adduct.charge > 0 else _ANION
+    return CATION if adduct.charge > 0 else ANION
 
 
-def mist_inputs(ions: Sequence[Ion], settings: PeakSettings, lexicon: Ints) -> dict[str, Array]:
+def mist_inputs(
+    ions: Sequence[Ion], settings: PeakSettings, lexicon: Ints = _NO_LEXICON
+) -> dict[str, Array]:
     """A padded batch. `lexicon` holds the sorted keys of the terms that the network knows."""
     shape = (len(ions), 1 + max(len(ion.fragments) for ion in ions))
     formulas = np.zeros((*shape, len(settings.elements)), dtype=np.int64)
