@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from frigid_training.data.noise import FingerprintNoise, unpack
+from frigid_training.data.corpus import unpack
 
 from frigid import InputError
 from frigid.chemistry.molecules import fingerprint, inchikey, parse_smiles, skeleton
@@ -35,7 +35,7 @@ def test_excluded_and_validation_compounds_train_nothing(tiny_data, tmp_path):
     recipe = load_recipe("tiny", (f"data.exclude=['{tmp_path / 'keys.txt'}']",))
     run = Run(recipe, tiny_data, tmp_path)
     decode = run.corpus.vocabulary.decode
-    structures = {key(decode(ids)) for bucket in run.corpus.buckets for ids in bucket.tokens}
+    structures = {key(decode(ids)) for ids in run.corpus.table["tokens"].tolist()}
     trained = structures | {key(compound.smiles) for compound in run.library.train}
     assert key(SIMPLE[2]) in structures
     assert not trained & {key(smiles) for smiles in [SIMPLE[1], *SIMPLE[::7]]}
@@ -53,19 +53,15 @@ def test_a_library_without_folds_is_split_by_compound(tmp_path):
         read_library([path], peaks, 30, set())
 
 
-def test_noise_copies_the_error_counts_of_a_real_prediction(tiny_data, tmp_path):
-    truth = fingerprint(parse_smiles(AWKWARD[1]))
-    on, off = np.flatnonzero(truth), np.flatnonzero(~truth)
-    predicted = np.zeros(4096)
-    predicted[on[: len(on) // 2]], predicted[off[: len(on)]] = 0.9, 0.3
-    noise = FingerprintNoise.measure(predicted[None], truth[None], (0.2, 0.8), np.full(4096, 0.01))
-
-    bucket = Run(load_recipe("tiny"), tiny_data, tmp_path).corpus.buckets[8]
-    rows = np.arange(len(bucket.weight))
-    bits, levels = noise.apply(bucket, rows, 0, np.random.default_rng(0))
-    true_bits = unpack(bucket.fingerprints).astype(bool)
-    is_true, size = np.take_along_axis(true_bits, bits, axis=1), true_bits.sum(axis=1)
-    assert is_true[levels == 2].all()
-    assert not is_true[levels == 1].any()
-    assert ((levels == 1).sum(axis=1) == size).all()
-    assert (abs((levels == 2).sum(axis=1) - size / 2) <= 1).all()
+def test_the_corpus_holds_each_structure_once_in_two_spellings(tiny_data, tmp_path):
+    settings = "denoiser={tokens='atom', cuts='none', any_root_share=0.5, vocabulary_size=999}"
+    corpus = Run(load_recipe("tiny", (settings,)), tiny_data, tmp_path).corpus
+    usual, rooted = (
+        [corpus.vocabulary.decode(ids) for ids in corpus.table[name].tolist()]
+        for name in ("tokens", "rooted")
+    )
+    assert len(set(usual)) == len(usual)
+    assert usual != rooted
+    assert list(map(key, usual)) == list(map(key, rooted))
+    bits = [fingerprint(parse_smiles(smiles)) for smiles in usual]
+    np.testing.assert_array_equal(unpack(corpus.table["fingerprint"]), bits)

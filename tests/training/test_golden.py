@@ -90,8 +90,8 @@ def test_diffusion_loss():
     case = golden.read(golden.FRIGID / "loss_case.json")
     clean = np.array(case["clean"])
     masked = (np.array(case["noised"]) == MASK) & (clean != PAD)
-    arrays = masked_batch(clean, masked, 1 / np.array(case["t"]))
-    batch = {name: torch.from_numpy(array) for name, array in arrays.items()} | conditions(case, 2)
+    given = map(torch.from_numpy, (clean, masked, 1 / np.array(case["t"])))
+    batch = masked_batch(*given) | conditions(case, 2)
     assert masked_tokens(load_denoiser(), batch).item() == pytest.approx(case["loss"], abs=1e-4)
 
 

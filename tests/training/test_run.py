@@ -16,15 +16,14 @@ from frigid_training.train_mist import bit_frequency, predict_val
 
 
 def train_mist(data, folder, *settings):
-    if not (folder / checkpoints.ICEBERG).exists():
-        Run(load_recipe("tiny"), data, folder).train_iceberg()
     Run(load_recipe("tiny", settings), data, folder).train_mist()
     return checkpoints.load_mist(folder)
 
 
 def test_mist_learns_more_than_bit_frequencies(tiny_data, tiny_checkpoints):
     library = Run(load_recipe("tiny"), tiny_data, tiny_checkpoints).library
-    predicted, truth = predict_val(checkpoints.load_mist(tiny_checkpoints)[0], library)
+    mist, _ = checkpoints.load_mist(tiny_checkpoints)
+    predicted, truth = (tensor.numpy() for tensor in predict_val(mist, library))
     assert np.square(predicted - truth).sum() < np.square(bit_frequency(library) - truth).sum()
 
 
@@ -48,7 +47,7 @@ def test_a_killed_run_ends_as_an_unbroken_one(tiny_data, tiny_checkpoints, tmp_p
         with pytest.raises(MemoryError):
             train_mist(tiny_data, tmp_path)
     resumed, header = train_mist(tiny_data, tmp_path)
-    assert header.origin.training["steps"] == 5 + 40
+    assert header.origin.training["steps"] == 40
     unbroken, _ = checkpoints.load_mist(tiny_checkpoints)
     torch.testing.assert_close(resumed.state_dict(), unbroken.state_dict(), atol=0, rtol=0)
 
@@ -56,25 +55,37 @@ def test_a_killed_run_ends_as_an_unbroken_one(tiny_data, tiny_checkpoints, tmp_p
 def test_time_bounds_a_run_and_other_settings_cannot_resume_it(tiny_data, tmp_path):
     cosine = ("mist.loss='cosine'", "mist.network.growth_stages=1", "mist.optimiser.muon_rate=1e-3")
     _, header = train_mist(tiny_data, tmp_path, "mist.optimiser.minutes=1e-9", *cosine)
-    assert header.origin.training["steps"] == 5 + 1
+    assert header.origin.training["steps"] == 1
     with pytest.raises(InputError, match="other data or settings"):
         train_mist(tiny_data, tmp_path, "seed=1", *cosine)
 
 
-def test_two_processes_train_the_starters_kind_of_denoiser(tiny_data, tmp_path):
-    options = ["norm_first", "rotary", "shared_context", "ordered", "predicts_next", "hints"]
-    settings = [f"denoiser.network.{option}=true" for option in options] + [
-        "denoiser={tokens='atom', cuts='none', prefix_share=0.5, batches_per_step=2}",
-        "denoiser.any_root_share=0.5",
-        "denoiser.optimiser={devices=2, steps=3, muon_rate=1e-3}",
-        "mist.optimiser.steps=2",
-        "length={stages=3, depth=0}",
+def starters_kind():
+    """The starter's recipe at the smallest size, as `--set` options."""
+    brief = "{steps=3, warm_up_steps=1, bfloat16=false}"
+    network = "{width=16, steps=1, layers=1, heads=2, feed_forward=16, ion_slots=101}"
+    settings = [
+        "data={spectra=['spectra.mgf'], structures=[{path='structures.smi'}], exclude=[]}",
+        f"iceberg={{batch=4, generator={brief}, intensity={brief}, network.intensity={network}}}",
+        f"iceberg.teachers={{count=2, batch=4, optimiser={brief}, network={network}}}",
+        "iceberg.network={settings.max_fragments=12, generator={width=8, steps=1}}",
+        f"mist={{batch=8, optimiser={brief}, pretraining={{structures=40, optimiser={brief}}}}}",
+        "mist.network={width=16, set_layers=1, lexicon_size=64, bag_width=16, peak_patterns=8}",
+        f"denoiser={{batch_tokens=128, prefix_share=0.5, optimiser={brief}, tuning={brief}}}",
+        "denoiser={measured_share=0.7, network={width=64, layers=1, feed_forward=16}}",
+        "denoiser.optimiser.devices=2",
     ]
-    command = [sys.executable, "-m", "frigid_training", "tiny", "--data", tiny_data, "-o", tmp_path]
-    subprocess.run([*command, *(f"--set={line}" for line in settings)], check=True)
-    network, header = checkpoints.load_denoiser(tmp_path)
-    assert header.origin.training["steps"] == 3 + 3  # with the tuning
-    assert all(parameter.isfinite().all() for parameter in network.parameters())
+    return [f"--set={line}" for line in settings]
+
+
+def test_the_starters_kind_of_networks_train_in_two_processes(tiny_data, tmp_path):
+    command = [sys.executable, "-m", "frigid_training", "starter", "--data", tiny_data]
+    stages = ["--only", "iceberg", "mist", "denoiser"]
+    subprocess.run([*command, "-o", tmp_path, *stages, *starters_kind()], check=True)
+    for load in checkpoints.load_iceberg, checkpoints.load_mist, checkpoints.load_denoiser:
+        network, header = load(tmp_path)
+        assert header.origin.training["steps"] == 3 + 3
+        assert all(parameter.isfinite().all() for parameter in network.parameters())
 
 
 @pytest.mark.parametrize(
@@ -84,6 +95,9 @@ def test_two_processes_train_the_starters_kind_of_denoiser(tiny_data, tmp_path):
         (["tiny", "--set", "mist.batsh=3"], "batsh"),
         (["tiny", "--set", "mist.batch=0"], "mist.batch"),
         (["tiny", "--set", "denoiser.prefix_share=0.5"], "ordered"),
+        (["tiny", "--set", "denoiser.clean_share=0.5"], "no simulated spectra"),
+        (["starter", "--set", "mist.pretraining.share=0.9"], "has not seen those spectra"),
+        (["starter", "--set", "iceberg.network.settings.encode_once=false"], "encode_once"),
         (["tiny"], "spectra.mgf"),
     ],
 )

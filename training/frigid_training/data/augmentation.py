@@ -25,7 +25,7 @@ _ODDS_POWER, _HEIGHT_POWER = 0.75, 0.5
 _HALF_SEEN, _SIMULATED_JITTER = (0.02, 0.8), (0.4, 0.9)  # Each spectrum draws from these ranges.
 _NEIGHBOURHOOD, _NEIGHBOURS = 30, 4  # Stray peaks come from spectra this near in the corpus.
 _FURTHER_LOSSES = "H", "H2", "CH3", "CH4", "NH3", "H2O", "C2H2", "HCN", "CO", "C2H4"
-_UNFORESEEN_HEIGHT = 0.6
+_UNFORESEEN = 0.6  # the height of a stray or further broken peak, beside its source's
 
 
 @dataclass(frozen=True)
@@ -71,17 +71,17 @@ class SimulatedSpectra:
         rows = index * self.versions + torch.randint_like(index, self.versions)
         root, own = _root(self.spectra, rows), _fragments(self.spectra, rows[:, None])
         half_seen = _uniform(index, *np.log(_HALF_SEEN)).exp()
-        kinds = (
+        kinds = (  # the peaks, their share and their height
             (own, 1.0, 1.0),
             (
                 self._strays(rows, root),
                 _uniform(index, 0, self.recipe.stray_peaks),
-                _UNFORESEEN_HEIGHT,
+                _UNFORESEEN,
             ),
             (
                 self._broken_further(own),
                 _uniform(index, 0, self.recipe.further_losses),
-                _UNFORESEEN_HEIGHT,
+                _UNFORESEEN,
             ),
         )
         parts = []
