@@ -9,6 +9,7 @@ from frigid.networks.denoiser.vocabulary import MASK
 from frigid_training.networks.mist import Mist
 
 _FOR_THE_LOSS = ("target", "weight", "bins")
+_FAINTEST_TARGET = 0.3  # A spectrum whose matched peaks sum to less weighs less.
 
 
 def fingerprint_cross_entropy(network: Callable[..., Tensor], batch: dict[str, Tensor]) -> Tensor:
@@ -47,12 +48,20 @@ def removed_atoms(network: Callable[..., Tensor], batch: dict[str, Tensor]) -> T
 
 
 def spectrum_cosine(
-    network: Callable[..., tuple[Tensor, Tensor]], batch: dict[str, Tensor]
+    network: Callable[..., tuple[Tensor, Tensor]],
+    batch: dict[str, Tensor],
+    cross_entropy: float = 0.0,
 ) -> Tensor:
-    """One less the cosine. The target has the norm of the measured peaks that ions can match."""
+    """One less the cosine. The target has the norm of the measured peaks that ions can match.
+
+    A cosine hardly sees weak peaks, so some `cross_entropy` of the peaks' shares can be added.
+    """
     target = batch["target"]
     heights = bin_heights(*network(**_inputs(batch)), batch["bins"], target.shape[1])
-    return 1 - (nn.functional.normalize(heights) * target).sum(dim=1).mean()
+    cosine = (nn.functional.normalize(heights) * target).sum(dim=1)
+    measured = nn.functional.normalize(target, p=1, eps=_FAINTEST_TARGET)
+    surprise = -(measured * (nn.functional.normalize(heights, p=1) + 1e-6).log()).sum(dim=1)
+    return (1 - cosine + cross_entropy * surprise).mean()
 
 
 def bin_heights(values: Tensor, attention: Tensor, bins: Tensor, size: int) -> Tensor:

@@ -115,6 +115,7 @@ class IcebergRecipe(Settings, frozen=True):
     batches_per_step: Count
     merged_share: Share  # of examples that pool all of an ion's energies, as an unknown one
     instrument_dropout: Share
+    cross_entropy: float = 0  # its weight beside the cosine
     teachers: Teachers | None = None
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from statistics import fmean
 
@@ -18,10 +19,12 @@ from frigid_training.data.intensity_batches import IntensityBatches, measured_ta
 from frigid_training.data.ion_tables import IonRules
 from frigid_training.data.spectra import Compound
 from frigid_training.data.tables import training_device
-from frigid_training.fitting import Draw, Progress, Task, fit
+from frigid_training.fitting import Progress, Task, fit
 from frigid_training.networks.as_graph import tensors
 from frigid_training.networks.iceberg import Iceberg
 from frigid_training.recipe import IcebergRecipe, Optimiser
+
+Batches = IntensityBatches | data.SpecimenBatches[Fragments]
 
 
 def train_generator(
@@ -41,7 +44,7 @@ def train_generator(
 
 def intensity_batches(
     network: Iceberg, recipe: IcebergRecipe, specimens: Sequence[data.Specimen], folder: Path
-) -> IntensityBatches | data.SpecimenBatches[Fragments]:
+) -> Batches:
     """The published design's examples are too large to keep, so they are made as they are drawn."""
     settings = network.config.settings
     if settings.encode_once and settings.bins is None:
@@ -53,11 +56,11 @@ def intensity_batches(
 
 
 def train_intensity(
-    network: Iceberg, draw: Draw, settings: Optimiser, seed: int, folder: Path
+    network: Iceberg, draw: Batches, settings: Optimiser, seed: int, folder: Path
 ) -> Progress:
     intensity = network.intensity
-    task = Task(intensity, _hidden(intensity), draw, losses.spectrum_cosine, settings)
-    return fit(task, seed, folder)
+    loss = partial(losses.spectrum_cosine, cross_entropy=draw.recipe.cross_entropy)
+    return fit(Task(intensity, _hidden(intensity), draw, loss, settings), seed, folder)
 
 
 def train_teacher(
