@@ -1,11 +1,9 @@
 """Each verb through each interface, on small and large inputs, to show what grows too fast."""
 
 import argparse
-import os
 import subprocess
 import tempfile
 import time
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
@@ -15,20 +13,15 @@ from typing import Any
 import numpy as np
 
 from external import FRIGID, started, write_mgf
-from frigid import Client, Elucidator, Spectrum, Status, read_spectra
-from frigid.formats import report
-from frigid.formats.rows import Answer
+from frigid import Client, Elucidator, Spectrum, Status
 from frigid.interface import Interface
-from frigid.libraries.structures import Library, Location
 
 SMALL = "COC(=O)c1ccccc1"  # 10 heavy atoms
-LARGE = (  # 60
-    "CCCCCCCCCCCCCCCCC(=O)OCC1OC(OCC2OC(Oc3c(-c4ccc(O)cc4)oc4cc(O)ccc4c3=O)C(O)C(O)C2O)C(O)C(O)C1O"
+LARGE = (  # 100
+    "CCCCCCCCCCCCCCCCCC(=O)OCC1OC(OCC2OC(Oc3c(-c4ccc(OC(=O)CCCCCCCCCCCCCCCCC)cc4)"
+    "oc4cc(OC(=O)CCCCCCCCCCCCCCCCCC)ccc4c3=O)C(O)C(O)C2O)C(O)C(O)C1O"
 )
-_PROVENANCE: dict[str, object] = dict.fromkeys(
-    ("version", "bundle", "settings", "seed", "file"), ""
-)
-_LEAST_SEARCH = {"samples": 2, "rounds": 0, "top_k": 1}  # leaves what each spectrum costs besides
+LEAST_SEARCH = {"samples": 2, "rounds": 0, "top_k": 1}  # leaves what each spectrum costs besides
 
 
 @dataclass(frozen=True)
@@ -49,9 +42,9 @@ def inputs(model: Elucidator, many: int) -> list[Input]:
     usual = spectrum(SMALL, 10)
     return [
         Input("10 atoms, 10 peaks", SMALL, [usual]),
-        Input("60 atoms, 10 peaks", LARGE, [spectrum(LARGE, 10)]),
+        Input("100 atoms, 10 peaks", LARGE, [spectrum(LARGE, 10)]),
         Input("10 atoms, 10,000 peaks", SMALL, [spectrum(SMALL, 10_000)]),
-        Input("60 atoms, 10,000 peaks", LARGE, [spectrum(LARGE, 10_000)]),
+        Input("100 atoms, 10,000 peaks", LARGE, [spectrum(LARGE, 10_000)]),
         Input(f"{many:,} of the first", SMALL, [usual] * many),
     ]
 
@@ -64,27 +57,13 @@ def verbs(
     file, one, each = write_mgf(spectra, folder / "in.mgf"), folder / "one.smi", folder / "each.smi"
     one.write_text(given.smiles)
     each.write_text("\n".join(structures))
-    options: dict[str, Any] = {"preset": "fast"} | (_LEAST_SEARCH if len(spectra) > 1 else {})
+    options: dict[str, Any] = {"preset": "fast"} | (LEAST_SEARCH if len(spectra) > 1 else {})
     flags = [f"--{name.replace('_', '-')}={value}" for name, value in options.items()]
     yield "generate", lambda model: model.generate_many(spectra, **options), [file, *flags]
     yield "formula", lambda model: model.formula_many(spectra), [file]
     yield "rank", lambda m: m.rank_many(spectra, [given.smiles]), [file, f"--candidates={one}"]
     if len(spectra[0].mz) == 10:
         yield "simulate", lambda model: model.simulate_many(structures), [f"--input={each}"]
-
-
-def without_networks(model: Elucidator, usual: Spectrum, count: int, folder: Path) -> Iterator[str]:
-    file, result = write_mgf([usual] * count, folder / "in.mgf"), model.generate(usual)
-    (listed := folder / f"{count}.smi").write_text(f"{SMALL}\n{LARGE}\n" * (5 * count))
-    drawn = (
-        report.body(Answer(result, usual, Path(file), _PROVENANCE)) for _ in range(count // 10)
-    )
-    for work, run in {
-        f"Reading {count:,} spectra": lambda: deque(read_spectra(file), 0),
-        f"Indexing {10 * count:,} structures": lambda: Library(Location.of_file(listed)).close(),
-        f"The report on {count // 10:,} spectra": lambda: deque(drawn, 0),
-    }.items():
-        yield f"| {work} | {seconds(run)} |"
 
 
 def answer(call: Callable[[Interface], Iterable[Any]], model: Interface) -> None:
@@ -109,11 +88,9 @@ def main() -> None:
         started("--backend=cpu") as server,
         Client(server.address) as client,
     ):
-        os.environ["FRIGID_CACHE"] = scratch
         model.start_helpers()
-        cases = inputs(model, many)
         print("| Seconds for | Input | Python | gRPC | Command line |\n|---|---|---|---|---|")
-        for given in cases:
+        for given in inputs(model, many):
             for verb, call, arguments in verbs(given, Path(scratch)):
                 command = [*FRIGID, verb, *arguments, "--backend=cpu"]
                 times = [seconds(partial(answer, call, one)) for one in (model, client)]
@@ -121,9 +98,6 @@ def main() -> None:
                     seconds(partial(subprocess.run, command, check=True, capture_output=True))
                 ]
                 print(f"| `{verb}` | {given.label} | {' | '.join(times)} |", flush=True)
-        print("\n| Work | Seconds |\n|---|---|")
-        for count in many // 10, many:
-            print(*without_networks(model, cases[0].spectra[0], count, Path(scratch)), sep="\n")
 
 
 if __name__ == "__main__":

@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
-from frigid_training.data.corpus import unpack
 
 from frigid import InputError
 from frigid.chemistry.molecules import fingerprint, inchikey, parse_smiles, skeleton
 from frigid.networks.denoiser.tokens import HYDROGENS
+from frigid_training.data.corpus import unpack
 from frigid_training.data.spectra import read_library
 from frigid_training.data.structures import Encoding, encode
 from frigid_training.recipe import load_recipe

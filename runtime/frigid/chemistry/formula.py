@@ -107,6 +107,11 @@ class Formula:
         """Twice the number of rings and double bonds; odd for a radical or an ion."""
         return 2 + sum((valence(element) - 2) * n for element, n in self.atoms)
 
+    @property
+    def charge(self) -> int:
+        """Of a molecule without an unpaired electron: 1 for a permanent cation, and otherwise 0."""
+        return self.unsaturation % 2
+
     def counts(self, elements: Sequence[str]) -> Ints:
         atoms = dict(self.atoms)
         return np.array([atoms.get(element, 0) for element in elements], dtype=np.int64)

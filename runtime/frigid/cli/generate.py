@@ -2,6 +2,7 @@
 
 import sys
 from argparse import ArgumentParser, Namespace
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -30,31 +31,16 @@ def run(arguments: Namespace) -> None:
     libraries = libraries_to_use(arguments.library, with_store=arguments.with_store)
     parents = [Path(text) for text in arguments.parent or () if common.is_file(text)]
     also_read = [*(library.source for library in libraries), *parents]
+    run_batch = partial(batch.run, arguments, "generate", also_read=also_read)
     if arguments.scheduler:
         setup = Setup(arguments.bundle, arguments.backend, arguments.precision, libraries)
         with _open_cluster(arguments, setup) as cluster:
-            info, finder = cluster.info(), FormulaFinder.of_bundle(Bundle.open(arguments.bundle))
-            batch.run(
-                arguments,
-                "generate",
-                cluster.generate_many,
-                info,
-                finder,
-                also_read,
-                cluster.submit,
-            )
+            finder = FormulaFinder.of_bundle(Bundle.open(arguments.bundle))
+            run_batch(cluster.generate_many, cluster.info(), finder, submit=cluster.submit)
     else:
         with common.open_model(arguments) as model:
-            info, finder = model.info(), model.formula_finder
-            batch.run(
-                arguments,
-                "generate",
-                model.generate_many,
-                info,
-                finder,
-                also_read,
-                model.pool.submit,
-            )
+            finder = model.formula_finder
+            run_batch(model.generate_many, model.info(), finder, submit=model.pool.submit)
 
 
 def _open_cluster(given: Namespace, setup: Setup) -> "Cluster":

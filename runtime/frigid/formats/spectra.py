@@ -17,6 +17,7 @@ def as_mgf(name: str, simulation: Simulation) -> str:
 def measured_as_mgf(spectrum: Spectrum, smiles: str) -> str:
     fields = {"TITLE": printable(spectrum.id), "PEPMASS": spectrum.precursor_mz, "SMILES": smiles}
     names = "adduct", "formula", "collision_energy", "instrument"
+    fields["RTINSECONDS"] = spectrum.retention_time
     rows = [f"{mz} {height}" for mz, height in zip(spectrum.mz, spectrum.intensity, strict=True)]
     return _block(fields | {name: getattr(spectrum, name) for name in names}, rows)
 

@@ -56,7 +56,7 @@ class Constraints:
         def column(value: int, dtype: type = np.int64, *shape: int) -> Array:
             return np.full((len(lengths), *shape), value, dtype=dtype)
 
-        charge = formula.unsaturation % 2  # A cation's charged atom makes one more bond.
+        charge = formula.charge  # A cation's charged atom makes one more bond.
         return State(
             tokens_left=lengths - 2,
             atoms_left=np.tile(formula.counts(self.grammar.vocabulary.elements), (len(lengths), 1)),

@@ -12,7 +12,7 @@ _CATIONS = {"N": "C[N+](C)(C)C", "P": "C[P+](C)(C)C", "S": "C[S+](C)C", "O": "C[
 async def propose(search: Search) -> None:
     """Repair near misses. If the pool stays empty, molecules are built up from a small one."""
     smallest = ["C"]
-    if search.formula.unsaturation % 2:
+    if search.formula.charge:
         smallest = [smiles for element, smiles in _CATIONS.items() if search.formula[element]]
     for starts in search.near_misses, list(map(Chem.MolFromSmiles, smallest)):
         repaired = repair_nearest(starts, search.formula, _MOST, search.rng)
