@@ -1,22 +1,31 @@
 """What training does for whole batches is what the runtime does for one molecule or spectrum."""
 
+from contextlib import ExitStack
+
 import numpy as np
 import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
+from msgspec.structs import replace
 from rdkit import Chem
 
+from frigid.backends.tables import HostTable
 from frigid.bundle import Bundle
 from frigid.chemistry.adducts import parse_adduct
 from frigid.chemistry.formula import Formula
 from frigid.chemistry.molecules import formula_of
-from frigid.networks.batching import stack
+from frigid.networks.batching import Threads, stack
+from frigid.networks.denoiser import network as host
+from frigid.networks.denoiser.conditioning import active_bits
+from frigid.networks.denoiser.sequences import blank_sequences
+from frigid.networks.denoiser.vocabulary import MASK
 from frigid.networks.iceberg.inputs import Condition, condition_inputs
 from frigid.networks.iceberg.molecule import MoleculeGraph
 from frigid.networks.mist.inputs import Ion, mist_inputs, terms
 from frigid.networks.mist.peaks import AssignedPeaks, pool
 from frigid.networks.requests import run_alone
+from frigid_export.graphs import Conditioning, Step, denoiser_settings
 from frigid_training import checkpoints, losses
 from frigid_training.data.augmentation import MeasuredSpectra, SimulatedSpectra
 from frigid_training.data.fragmentation import Measurement, intensity_example
@@ -26,6 +35,8 @@ from frigid_training.data.ion_tables import IonRules
 from frigid_training.data.peak_tables import peak_table, trimmed, with_bag
 from frigid_training.data.spectra import Compound
 from frigid_training.data.tables import on_device
+from frigid_training.networks.as_graph import TorchGraph
+from frigid_training.networks.denoiser import Denoiser
 from frigid_training.recipe import load_recipe
 
 RECIPE = load_recipe("starter").mist
@@ -123,3 +134,39 @@ def test_a_varied_spectrum_is_one_that_the_runtime_could_give(seed, is_simulated
         assert len(peaks.unique(dim=0)) == len(peaks) <= PEAKS.max_fragments
         assert intensity[0] == 1
         assert (intensity.diff() <= 0).all()
+
+
+@torch.no_grad()
+@pytest.mark.parametrize("has_peaks", [True, False])
+def test_the_runtime_gives_the_denoiser_the_peaks_that_training_does(loaded, has_peaks):
+    torch.manual_seed(0)
+    config = replace(load_recipe("large").denoiser.network, width=32, heads=4, layers=1)
+    network = Denoiser(config, loaded.vocabulary.tokens).eval()
+    for weight in network.parameters():
+        weight.normal_(std=0.3)  # so that each input counts
+    hosted = host.Denoiser(
+        TorchGraph(Conditioning(network), ("context",)),
+        TorchGraph(Step(network), ("logits", "fresh")),
+        denoiser_settings(network),
+        HostTable,
+        loaded.denoiser.limits,
+        Threads(),
+    )
+    rng, formula = np.random.default_rng(0), Formula.parse("C9H12N2O2")
+    ion, fingerprint = random_ion(rng), rng.random(4096) ** 200
+    ion = Ion(ion.counts, ion.adduct, ion.fragments.take(slice(5)))
+    tokens = blank_sequences(np.array([15]))
+    with ExitStack() as scope:
+        context = hosted.condition(formula, fingerprint, scope, ion if has_peaks else None)
+        found = run_alone(hosted.predict(run_alone(context), tokens, tokens == MASK))
+
+    peaks = trimmed(peak_table([ion], config.peaks))
+    peaks["intensity"] *= has_peaks
+    given = ion.counts, *active_bits(fingerprint, config.thresholds)
+    logits = network(
+        torch.from_numpy(tokens).long(),
+        *(torch.from_numpy(array)[None] for array in given),
+        wanted=torch.arange(1, 14),
+        **peaks,
+    )
+    np.testing.assert_allclose(found, host.log_probabilities(logits.numpy()), atol=1e-3)

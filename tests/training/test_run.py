@@ -60,8 +60,8 @@ def test_time_bounds_a_run_and_other_settings_cannot_resume_it(tiny_data, tmp_pa
         train_mist(tiny_data, tmp_path, "seed=1", *cosine)
 
 
-def starters_kind():
-    """The starter's recipe at the smallest size, as `--set` options."""
+def small_sizes():
+    """For the recipe `large`, as `--set` options."""
     brief = "{steps=3, warm_up_steps=1, bfloat16=false}"
     network = "{width=16, steps=1, layers=1, heads=2, feed_forward=16, ion_slots=101}"
     settings = [
@@ -78,10 +78,10 @@ def starters_kind():
     return [f"--set={line}" for line in settings]
 
 
-def test_the_starters_kind_of_networks_train_in_two_processes(tiny_data, tmp_path):
-    command = [sys.executable, "-m", "frigid_training", "starter", "--data", tiny_data]
+def test_the_large_recipe_trains_at_a_small_size_in_two_processes(tiny_data, tmp_path):
+    command = [sys.executable, "-m", "frigid_training", "large", "--data", tiny_data]
     stages = ["--only", "iceberg", "mist", "denoiser"]
-    subprocess.run([*command, "-o", tmp_path, *stages, *starters_kind()], check=True)
+    subprocess.run([*command, "-o", tmp_path, *stages, *small_sizes()], check=True)
     for load in checkpoints.load_iceberg, checkpoints.load_mist, checkpoints.load_denoiser:
         network, header = load(tmp_path)
         assert header.origin.training["steps"] == 3 + 3
@@ -96,7 +96,7 @@ def test_the_starters_kind_of_networks_train_in_two_processes(tiny_data, tmp_pat
         (["tiny", "--set", "mist.batch=0"], "mist.batch"),
         (["tiny", "--set", "denoiser.prefix_share=0.5"], "ordered"),
         (["tiny", "--set", "denoiser.clean_share=0.5"], "no simulated spectra"),
-        (["starter", "--set", "mist.pretraining.share=0.9"], "has not seen those spectra"),
+        (["large", "--set", "mist.pretraining.share=0.9"], "has not seen those spectra"),
         (["starter", "--set", "iceberg.network.settings.encode_once=false"], "encode_once"),
         (["tiny"], "spectra.mgf"),
     ],

@@ -23,7 +23,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(
         "python -m frigid_training", description="Train a recipe. Run it again to resume."
     )
-    parser.add_argument("recipe", help="starter, paper, tiny, or a TOML file")
+    parser.add_argument("recipe", help="starter, large, paper, tiny, or a TOML file")
     parser.add_argument("--data", type=Path, required=True, help="folder with the recipe's files")
     parser.add_argument("-o", "--output", type=Path, required=True, help="folder for checkpoints")
     parser.add_argument("--only", choices=_STAGES, nargs="+", help="train only these, not all")

@@ -183,7 +183,9 @@ def load_recipe(name: str, overrides: tuple[str, ...] = ()) -> Recipe:
             _merge(values, msgspec.toml.decode(line))
         return msgspec.convert(values, Recipe)
     except OSError:
-        raise InputError(f"no recipe {name!r}: give starter, paper, tiny or a TOML file") from None
+        raise InputError(
+            f"no recipe {name!r}: give starter, large, paper, tiny or a TOML file"
+        ) from None
     except msgspec.MsgspecError as error:
         raise InputError(f"the recipe {name} or a --set option is wrong: {error}") from None
 
