@@ -18,6 +18,7 @@ from frigid.execution.setup import Setup
 from frigid.networks.denoiser.conditioning import active_bits
 from frigid.networks.denoiser.network import log_probabilities
 from frigid.networks.denoiser.sequences import lengths_of
+from frigid.networks.mist.inputs import Ion
 from frigid.search.model import Model
 from frigid_training.networks.denoiser import Denoiser
 from frigid_training.networks.iceberg import Iceberg
@@ -43,7 +44,9 @@ class Recomputing:
 
     network: Denoiser
 
-    async def condition(self, formula: Formula, fingerprint: Floats, _: ExitStack) -> list[Ints]:
+    async def condition(
+        self, formula: Formula, fingerprint: Floats, scope: ExitStack, ion: Ion | None = None
+    ) -> list[Ints]:
         config = self.network.config
         return [formula.counts(config.elements), *active_bits(fingerprint, config.thresholds)]
 

@@ -13,16 +13,16 @@ from frigid.chemistry.formula import Formula
 from frigid.chemistry.molecules import on_bits, parse_smiles
 from frigid.networks.denoiser import tokens
 from frigid.networks.denoiser.vocabulary import MASK, PAD, Vocabulary
-from frigid.networks.mist.inputs import Ion
+from frigid.networks.mist.inputs import Ion, mist_inputs
 from frigid.networks.mist.peaks import explain
 from frigid_export.published.denoiser import read_denoiser
 from frigid_export.published.length import read_length
 from frigid_export.published.mist import as_mist, read_mist
 from frigid_export.published.tensors import PAPER
 from frigid_training.data.masking import masked_batch
-from frigid_training.data.spectra import to_batch
 from frigid_training.data.structures import to_safe
 from frigid_training.losses import masked_tokens
+from frigid_training.networks.as_graph import tensors
 from frigid_training.networks.denoiser import Denoiser
 from frigid_training.networks.mist import Mist
 
@@ -39,7 +39,7 @@ def predict(network, cases):
         formula, adduct = Formula.parse(case["formula"]), parse_adduct(case["adduct"])
         fragments = explain(*np.array(case["peaks"]).T, formula, adduct, peaks)
         ions.append(Ion(formula.counts(peaks.elements), adduct, fragments))
-    return network(**to_batch(ions, peaks, np.zeros(0))).detach()
+    return network(**tensors(mist_inputs(ions, peaks, np.zeros(0)))).detach()
 
 
 def conditions(case, batch):
